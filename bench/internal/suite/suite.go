@@ -1,0 +1,215 @@
+// Package suite measures a set of queries over a set of tables on several
+// engines. A workload of that shape only has to describe itself as a Suite.
+//
+// Each suite has a folder that is kept between rounds:
+//
+//	csv/              the generated input
+//	sql/              schema.sql, load.sql and the queries, to run by hand
+//	answers/          the reference answers, by hash of the query
+//	ENGINE/           an engine's data
+//	ENGINE.loaded     the statements that loaded it, written once they have run
+//	ENGINE.log        what its process printed
+package suite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/basalt/basalt/bench/internal/answer"
+	"github.com/basalt/basalt/bench/internal/engine"
+	"github.com/basalt/basalt/bench/internal/report"
+)
+
+// Options are the user's choices that apply to every workload.
+type Options struct {
+	engine.Config
+	// Engines are measured in this order, and compared with the first.
+	Engines []*engine.Kind
+	// Reload lists the engines whose kept data is loaded afresh.
+	Reload []*engine.Kind
+	// Queries are the numbers of the queries to run; none means all.
+	Queries []int
+	// Runs is the number of timed runs after a query's first.
+	Runs int
+	// Timeout bounds one run of a query.
+	Timeout time.Duration
+}
+
+// A Suite is tables and the queries over them.
+type Suite struct {
+	Title string
+	// Folder names the suite's folder. Different input needs a different name.
+	Folder string
+	// Variant tells apart different table definitions over the same input.
+	Variant string
+	// Tables leave CSV empty: it is csv/NAME.csv.
+	Tables  []engine.Table
+	Queries []Query
+	// Generate writes NAME.csv into dir for each table.
+	Generate func(ctx context.Context, dir string) error
+	// Translate, if set, respells a query for an engine's dialect.
+	Translate func(kind *engine.Kind, sql string) string
+}
+
+// A Query is one SELECT, in PostgreSQL's dialect.
+type Query struct {
+	Number int
+	Title  string
+	SQL    string
+}
+
+func (q Query) String() string {
+	if q.Title == "" {
+		return fmt.Sprintf("Q%d", q.Number)
+	}
+	return fmt.Sprintf("Q%d %s", q.Number, q.Title)
+}
+
+// round is one run of a Suite.
+type round struct {
+	Suite
+	opts Options
+	dir  string
+}
+
+// outcome is what a round learned about one engine.
+type outcome struct {
+	kind *engine.Kind
+	// err is a failure to load, start or stop.
+	err error
+	// loadTime is zero if the data was kept from an earlier round.
+	loadTime            time.Duration
+	loadPeak, queryPeak uint64
+	stored, meta        uint64
+	queries             map[int]timing
+}
+
+type timing struct {
+	best time.Duration
+	err  error
+}
+
+// Run prepares what the suite's folder lacks, then measures one engine at a
+// time. An engine's failures go to the report and do not end the round.
+func Run(ctx context.Context, s Suite, opts Options, out *report.Report) error {
+	r := round{Suite: s, opts: opts, dir: filepath.Join(opts.Cache, s.Folder)}
+	if err := os.MkdirAll(r.dir, 0o755); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(r.dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil || !locked {
+		return errors.Join(err, fmt.Errorf("another round is using %s", r.dir))
+	}
+	defer func() { _ = lock.Unlock() }()
+
+	r.Tables = slices.Clone(r.Tables)
+	for i, t := range r.Tables {
+		r.Tables[i].CSV = filepath.Join(r.dir, "csv", t.Name+".csv")
+	}
+	if err := r.writeSQL(); err != nil {
+		return err
+	}
+	if err := r.selectQueries(); err != nil {
+		return err
+	}
+	outcomes := make([]*outcome, len(opts.Engines))
+	for i, kind := range opts.Engines {
+		outcomes[i] = &outcome{kind: kind, queries: make(map[int]timing)}
+		outcomes[i].err = r.load(ctx, outcomes[i], slices.Contains(opts.Reload, kind))
+	}
+	references, err := r.references(ctx)
+	if err != nil {
+		return fmt.Errorf("reference answers: %w", err)
+	}
+	for _, o := range outcomes {
+		if o.err == nil {
+			o.err = r.measure(ctx, o, references)
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	r.report(out, outcomes)
+	return nil
+}
+
+func (r *round) selectQueries() error {
+	if len(r.opts.Queries) == 0 {
+		return nil
+	}
+	var chosen []Query
+	for _, number := range r.opts.Queries {
+		i := slices.IndexFunc(r.Queries, func(q Query) bool { return q.Number == number })
+		if i < 0 {
+			return fmt.Errorf("there is no query %d", number)
+		}
+		chosen = append(chosen, r.Queries[i])
+	}
+	r.Queries = chosen
+	return nil
+}
+
+func (r *round) engineDir(kind *engine.Kind) string {
+	return filepath.Join(r.dir, kind.Name+r.Variant)
+}
+
+func (r *round) text(kind *engine.Kind, q Query) string {
+	if r.Translate == nil {
+		return q.SQL
+	}
+	return r.Translate(kind, q.SQL)
+}
+
+// measure times the queries in a process that has loaded nothing, so that a
+// round which loads and a round on kept data start alike.
+func (r *round) measure(ctx context.Context, o *outcome, references map[int]answer.Reference) error {
+	dir := r.engineDir(o.kind)
+	session, err := engine.NewSession(ctx, o.kind, r.opts.Config, dir, r.opts.Timeout)
+	if err != nil {
+		return err
+	}
+	for _, q := range r.Queries {
+		t := r.timeQuery(ctx, session, o.kind, q, references[q.Number])
+		if ctx.Err() != nil {
+			break
+		}
+		o.queries[q.Number] = t
+		log.Printf("%s %v: %s", o.kind.Name, q, t)
+	}
+	o.queryPeak = session.PeakMemory()
+	stopErr := session.Stop()
+	all, allErr := engine.DiskUsage(dir)
+	o.stored = all.Bytes
+	if o.kind != engine.Basalt {
+		return errors.Join(stopErr, allErr)
+	}
+	meta, metaErr := engine.DiskUsage(filepath.Join(dir, engine.BasaltMeta))
+	o.meta = meta.Bytes
+	return errors.Join(stopErr, allErr, metaErr)
+}
+
+var errWrongAnswer = errors.New("wrong answer")
+
+// timeQuery checks every run, and times all but the first.
+func (r *round) timeQuery(ctx context.Context, e engine.Engine, kind *engine.Kind, q Query, want answer.Reference) timing {
+	var times []time.Duration
+	for range 1 + r.opts.Runs {
+		result, err := e.Query(ctx, r.text(kind, q))
+		if err != nil {
+			return timing{err: err}
+		}
+		if err := want.Check(result.Table, kind.Leniency); err != nil {
+			return timing{err: fmt.Errorf("%w: %w", errWrongAnswer, err)}
+		}
+		times = append(times, result.Elapsed)
+	}
+	return timing{best: slices.Min(times[1:])}
+}
