@@ -21,11 +21,9 @@ type Reference struct {
 	Start, End int
 }
 
-// The clauses that end a query. A closing parenthesis after ORDER BY would put
-// it inside a subquery, unless an opening one makes it part of an expression.
 var (
 	limitClause = regexp.MustCompile(`(?i)\sLIMIT\s+(\d+)(?:\s+OFFSET\s+(\d+))?$`)
-	orderClause = regexp.MustCompile(`(?i)\sORDER\s+BY\s((?:[^()]|\([^()]*\))+)$`)
+	orderClause = regexp.MustCompile(`(?is)^.*\sORDER\s+BY\s(.+)$`)
 	orderItem   = regexp.MustCompile(`(?i)^\s*(?:\w+\.)?(\w+)(?:\s+(?:ASC|DESC))?(?:\s+NULLS\s+(?:FIRST|LAST))?\s*$`)
 )
 
@@ -65,7 +63,8 @@ func NewReference(sql string, run func(sql string) (Table, error)) (Reference, e
 
 func orderKeys(sql string, columns []Column) ([]int, error) {
 	clause := orderClause.FindStringSubmatch(sql)
-	if clause == nil {
+	// A parenthesis that closes after the last ORDER BY puts it in a subquery.
+	if clause == nil || strings.Count(clause[1], ")") > strings.Count(clause[1], "(") {
 		return nil, nil
 	}
 	var keys []int

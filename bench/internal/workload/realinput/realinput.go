@@ -21,8 +21,8 @@ import (
 	"github.com/basalt/basalt/bench/internal/suite"
 )
 
-// Engines are the engines that have read_csv.
-var Engines = []*engine.Kind{engine.Basalt, engine.DuckDB}
+// Engines are the engines that are checked against DuckDB.
+var Engines = []*engine.Kind{engine.Basalt}
 
 const (
 	dataPackage = "vega-datasets"

@@ -18,6 +18,13 @@ import (
 // Suite describes the workload at a scale factor.
 func Suite(ctx context.Context, cfg engine.Config, scale float64) (suite.Suite, error) {
 	s := suite.Suite{Title: fmt.Sprintf("TPC-H, scale %g", scale), Folder: fmt.Sprintf("tpch-sf%g", scale)}
+	s.Translate = func(kind *engine.Kind, sql string) string {
+		// At small scales Q17 sums no rows, which in ClickHouse gives 0.
+		if kind == engine.ClickHouse && strings.Contains(sql, "avg_yearly") {
+			return strings.Replace(sql, "sum(", "sumOrNull(", 1)
+		}
+		return sql
+	}
 	err := withDBGen(ctx, cfg, cfg.Cache, 0, func(e engine.Engine) (err error) {
 		if s.Tables, err = tables(ctx, e); err == nil {
 			s.Queries, err = queries(ctx, e, scale)
