@@ -102,7 +102,8 @@ func (r Reference) Check(got Table, leniency Leniency) error {
 	if len(got.Rows) != r.End-r.Start {
 		return fmt.Errorf("%d rows, want %d", len(got.Rows), r.End-r.Start)
 	}
-	for start, end := 0, 0; start < r.End; start = end {
+	var end int
+	for start := 0; start < r.End; start = end {
 		end = r.tieEnd(start)
 		unused := make(map[string][]Row)
 		for _, want := range r.Rows[start:end] {
