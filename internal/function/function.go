@@ -1,0 +1,94 @@
+// Package function is the registry of SQL functions, operators and casts. Each is declared once,
+// with its signature, its description and its kernel. The families live in packages below this
+// one, and package builtin imports them all.
+package function
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/basalt/basalt/internal/types"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+// Kernel computes one call over a batch. The arguments are flat, and of equal length with out,
+// which was Reset to the result type. For a strict function, out is already NULL wherever an
+// argument is; such rows hold arbitrary values and must not raise errors. A kernel writes into
+// out.Words, and may point out.Data at an argument's. It runs on one goroutine, so it may keep
+// scratch space between calls.
+type Kernel func(args []*vector.Vector, out *vector.Vector) error
+
+// Test is the kernel of a strict boolean function: it clears the rows of keep where the function
+// is false. Rows with a NULL argument are already clear, and clear rows must not raise errors.
+type Test func(args []*vector.Vector, keep vector.Mask) error
+
+// Set is the rows that a set-returning function gives for one list of arguments.
+type Set interface {
+	Len() int64
+	// Fill writes out.Len rows, starting at row from, into a vector that was Reset.
+	// Calls may overlap.
+	Fill(from int64, out *vector.Vector) error
+}
+
+// Call is what is known about one use of a function before any row is seen.
+type Call struct {
+	Args   []types.Type
+	Result types.Type
+	// Consts has the value of each argument that is a constant, and nil for the others.
+	Consts []*types.Value
+	Env    *types.Env
+}
+
+// Func is one signature of a function or operator. Exactly one of Kernel, Test and Rows is set.
+type Func struct {
+	// Name is lower case, or an operator's symbol as PostgreSQL's parser gives it.
+	Name string
+	// Args are matched by kind alone: a fixed-point numeric or a char(n) arrives as it is.
+	// KindUnknown accepts any type.
+	Args []types.Type
+	// Variadic repeats the last argument one or more times.
+	Variadic bool
+	Result   types.Type
+	// Doc is one sentence for the reference.
+	Doc string
+
+	// Resolve, if set, refines Result, such as to a fixed-point type. It may also replace
+	// call.Args with other types of the same kinds, to which the arguments are then cast.
+	Resolve func(call *Call)
+	// Kernel and Test prepare one worker's kernel.
+	Kernel func(call *Call) (Kernel, error)
+	Test   func(call *Call) (Test, error)
+	// Rows makes the function set-returning. No argument is NULL.
+	Rows func(call *Call, args []types.Value) (Set, error)
+	// Bounds, if set, maps inclusive bounds on the arguments to bounds on the result, where all
+	// have layout Int64 or are constants. It returns false if it knows none.
+	Bounds func(call *Call, lo, hi []int64) (resultLo, resultHi int64, ok bool)
+
+	// CalledOnNull is set if a NULL argument need not give NULL. Otherwise the function is strict.
+	CalledOnNull bool
+	// Volatile is set if equal arguments may give different results within one statement.
+	Volatile bool
+	// Total is set if no argument makes the kernel fail, so that it may run on rows that the
+	// query would not have shown it.
+	Total bool
+}
+
+var registry = map[string][]*Func{}
+
+// Register adds signatures. It is called only while the program initialises.
+func Register(funcs ...*Func) {
+	for _, f := range funcs {
+		registry[f.Name] = append(registry[f.Name], f)
+	}
+}
+
+// Lookup returns the signatures of a name.
+func Lookup(name string) []*Func { return registry[name] }
+
+// Names lists the registry in order.
+func Names() []string { return slices.Sorted(maps.Keys(registry)) }
+
+// Stateless adapts a kernel that needs no preparation.
+func Stateless(k Kernel) func(*Call) (Kernel, error) {
+	return func(*Call) (Kernel, error) { return k, nil }
+}
