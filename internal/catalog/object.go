@@ -1,0 +1,108 @@
+package catalog
+
+import "github.com/basalt/basalt/internal/types"
+
+// ID names a database, schema, relation or user, and serves as its OID. An ID that was
+// committed is never given out again.
+type ID uint32
+
+// FirstID is the lowest ID. Lower OIDs belong to built-in objects, as in PostgreSQL.
+const FirstID ID = 16384
+
+// Database is a namespace of schemas.
+type Database struct {
+	ID   ID
+	Name string
+}
+
+// Schema is a namespace of relations.
+type Schema struct {
+	ID         ID
+	Name       string
+	DatabaseID ID
+}
+
+// User is a role that can log in.
+type User struct {
+	ID        ID
+	Name      string
+	Superuser bool
+	// Verifier is the SCRAM-SHA-256 secret, spelled as in PostgreSQL's pg_authid.
+	Verifier string
+}
+
+// Column is a column of a table or view.
+type Column struct {
+	// ID names the column in stored files. It is unique in its relation, and never zero.
+	ID      uint32
+	Name    string
+	Type    types.Type
+	NotNull bool `json:",omitempty"`
+	// Default is a SQL expression, or empty for NULL.
+	Default string `json:",omitempty"`
+}
+
+// Relation is a table or a view. Like every object in a Snapshot, it is immutable.
+type Relation struct {
+	ID       ID
+	Name     string
+	SchemaID ID
+	Columns  []Column
+	Options  Options `json:",omitzero"`
+	// Truncations counts the times that the table was emptied.
+	Truncations uint64 `json:",omitempty"`
+
+	// Query is a view's SELECT, whose names resolve in SearchPath to the relations of DependsOn.
+	Query      string   `json:",omitempty"`
+	SearchPath []string `json:",omitempty"`
+	DependsOn  []ID     `json:",omitempty"`
+}
+
+// IsView reports whether r is a view.
+func (r *Relation) IsView() bool { return r.Query != "" }
+
+// Kind is "table" or "view".
+func (r *Relation) Kind() string {
+	if r.IsView() {
+		return "view"
+	}
+	return "table"
+}
+
+// Types lists the types of the columns.
+func (r *Relation) Types() []types.Type {
+	list := make([]types.Type, len(r.Columns))
+	for i, c := range r.Columns {
+		list[i] = c.Type
+	}
+	return list
+}
+
+// Ordinal is the position of the column with the given ID, or -1.
+func (r *Relation) Ordinal(columnID uint32) int {
+	for i, c := range r.Columns {
+		if c.ID == columnID {
+			return i
+		}
+	}
+	return -1
+}
+
+// Options say how a table's rows are laid out. The zero Options are the defaults.
+type Options struct {
+	// TimeKey is the ID of the column that picks a row's bucket, or zero.
+	TimeKey uint32 `json:",omitempty"`
+	// A bucket is either BucketMonths calendar months or BucketWidth of the time key's units,
+	// which are days for a date and otherwise microseconds.
+	BucketMonths int   `json:",omitempty"`
+	BucketWidth  int64 `json:",omitempty"`
+	// ClusteringKey lists the IDs of the columns that each segment is sorted by.
+	ClusteringKey []uint32 `json:",omitempty"`
+	// SegmentBytes is segment_size, or zero for the default.
+	SegmentBytes int64 `json:",omitempty"`
+	// Given holds the options as they were written.
+	Given []Option `json:",omitempty"`
+}
+
+// Option is one item of a WITH clause.
+type Option struct{ Name, Value string }
