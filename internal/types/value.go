@@ -56,6 +56,9 @@ type Env struct {
 	ExtraFloatDigits int
 	// Setting reads a session setting by its lower-case name. It may be called concurrently.
 	Setting func(name string) (value string, ok bool)
+	// Done is closed when the statement is cancelled, so that a function which waits can stop.
+	// A session sets it to the Done channel of each statement's context.
+	Done <-chan struct{}
 
 	User, Database, Schema string
 	BackendID              int32

@@ -1,0 +1,190 @@
+package datetime
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // Zones must work on a machine that has no database of them.
+
+	"github.com/basalt/basalt/internal/sqlerr"
+)
+
+// Zone converts between instants and a location's clock. It remembers the span of time over
+// which its last offset holds, so each goroutine needs its own.
+type Zone struct {
+	location *time.Location
+	// offset holds for instants from first to last.
+	first, last, offset int64
+}
+
+// NewZone returns a Zone for a location.
+func NewZone(location *time.Location) *Zone {
+	z := &Zone{location: location}
+	z.seek(0)
+	return z
+}
+
+// Fixed returns the zone's offset if it never changes.
+func (z *Zone) Fixed() (offset int64, ok bool) {
+	return z.offset, z.first == PastTimestamp && z.last == FutureTimestamp
+}
+
+// Span returns the offset at an instant, and some instants around it, first to last, that share it.
+func (z *Zone) Span(instant int64) (offset, first, last int64) {
+	return z.Offset(instant), z.first, z.last
+}
+
+// Offset is how many microseconds the clock is ahead of UTC at an instant.
+func (z *Zone) Offset(instant int64) int64 {
+	if instant < z.first || instant > z.last {
+		z.seek(instant)
+	}
+	return z.offset
+}
+
+func (z *Zone) seek(instant int64) {
+	t := ToTime(instant).In(z.location)
+	_, seconds := t.Zone()
+	start, end := t.ZoneBounds()
+	z.first, z.last, z.offset = PastTimestamp, FutureTimestamp, int64(seconds)*MicrosPerSecond
+	if !start.IsZero() {
+		z.first = min(FromTime(start), instant)
+	}
+	if !end.IsZero() {
+		z.last = max(FromTime(end)-1, instant)
+	}
+}
+
+// Abbreviation is the zone's short name at an instant.
+func (z *Zone) Abbreviation(instant int64) string {
+	name, _ := ToTime(instant).In(z.location).Zone()
+	return name
+}
+
+// Local returns what the clock reads at an instant. The result may lie a little out of range.
+func (z *Zone) Local(instant int64) int64 {
+	if Infinite(instant) {
+		return instant
+	}
+	return instant + z.Offset(instant)
+}
+
+// Instant returns when the clock reads local. A reading that a change skips takes the offset
+// before the change, and one that occurs twice takes the offset after.
+func (z *Zone) Instant(local int64) (int64, error) {
+	if Infinite(local) {
+		return local, nil
+	}
+	before, offset := z.Offset(local-MicrosPerDay), z.Offset(local+MicrosPerDay)
+	if offset != before && z.Offset(local-offset) != offset {
+		offset = before
+	}
+	if !ValidTimestamp(local - offset) {
+		return 0, ErrTimestampRange
+	}
+	return local - offset, nil
+}
+
+// maxOffsetSeconds is PostgreSQL's bound on a zone's offset: under a week.
+const maxOffsetSeconds = 168*3600 - 1
+
+// LoadZone reads a value of the TimeZone setting: a name from the zone database, a number of
+// hours east, or a POSIX offset such as UTC+3, which counts west. The location's String is the
+// setting as PostgreSQL shows it.
+func LoadZone(name string) (*time.Location, error) {
+	if hours, err := strconv.ParseFloat(name, 64); err == nil && math.Abs(hours)*3600 <= maxOffsetSeconds {
+		east := int64(hours*3600) * MicrosPerSecond
+		return fixedZone(fmt.Sprintf("<%s>%s", appendOffset(nil, east), strings.Replace(string(appendOffset(nil, -east)), "+00", "-00", 1)), east), nil
+	}
+	if location := namedZone(name); location != nil {
+		return location, nil
+	}
+	return nil, errUnknownZone(name)
+}
+
+// FindZone reads a zone as AT TIME ZONE and a timestamp's text give it: an abbreviation, a name
+// from the zone database, or a POSIX offset.
+func FindZone(name string) (*time.Location, error) {
+	if minutes, ok := abbreviations[strings.ToLower(name)]; ok {
+		return fixedZone(strings.ToUpper(name), minutes*MicrosPerMinute), nil
+	}
+	if location := namedZone(name); location != nil {
+		return location, nil
+	}
+	return nil, errUnknownZone(name)
+}
+
+func errUnknownZone(name string) error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
+}
+
+func fixedZone(name string, east int64) *time.Location {
+	return time.FixedZone(name, int(east/MicrosPerSecond))
+}
+
+var (
+	posixOffset = regexp.MustCompile(`^(?:[A-Za-z]*|<[^>]*>)([+-]?)(\d{1,3})(?::([0-5]?\d)(?::([0-5]?\d))?)?$`)
+	zoneName    = regexp.MustCompile(`^[a-z][a-z0-9_/+-]{1,40}$`)
+	zoneWord    = regexp.MustCompile(`[a-z]+`)
+	// loadedZones maps lower-case names to locations.
+	loadedZones sync.Map
+)
+
+func namedZone(name string) *time.Location {
+	lower := strings.ToLower(name)
+	if location, ok := loadedZones.Load(lower); ok {
+		return location.(*time.Location)
+	}
+	// The machine's own zone is no part of the database.
+	if zoneName.MatchString(lower) && !strings.HasPrefix(lower, "local") {
+		for _, spelling := range []string{zoneWord.ReplaceAllStringFunc(lower, spellZoneWord), strings.ToUpper(name)} {
+			if location, err := time.LoadLocation(spelling); err == nil {
+				loadedZones.Store(lower, location)
+				return location
+			}
+		}
+	}
+	match := posixOffset.FindStringSubmatch(name)
+	if match == nil {
+		return nil
+	}
+	var west int64
+	for _, part := range match[2:] {
+		n, _ := strconv.Atoi(part) // A part that is absent counts as zero.
+		west = west*60 + int64(n)
+	}
+	if west > maxOffsetSeconds {
+		return nil
+	}
+	if match[1] == "-" {
+		west = -west
+	}
+	return fixedZone(strings.ToUpper(name), -west*MicrosPerSecond)
+}
+
+// spellZoneWord gives a word the case that it has in the database, which minds case as SQL does not.
+func spellZoneWord(word string) string {
+	for irregular := range strings.FieldsSeq("US GB NZ UTC UCT GMT ACT LHI NSW IN of es au McMurdo DumontDUrville ComodRivadavia BajaNorte BajaSur DeNoronha EasterIsland") {
+		if strings.EqualFold(word, irregular) {
+			return irregular
+		}
+	}
+	return strings.ToUpper(word[:1]) + word[1:]
+}
+
+// abbreviations has the common short names of offsets, in minutes east, with PostgreSQL's meanings.
+var abbreviations = map[string]int64{
+	"z": 0, "zulu": 0, "ut": 0, "utc": 0, "uct": 0, "gmt": 0, "wet": 0,
+	"bst": 60, "cet": 60, "met": 60, "mez": 60, "wat": 60, "wetdst": 60,
+	"cest": 120, "mest": 120, "mesz": 120, "eet": 120, "ist": 120, "sast": 120,
+	"eest": 180, "eat": 180, "idt": 180, "msk": 180, "pkt": 300, "npt": 345, "ict": 420,
+	"hkt": 480, "sgt": 480, "myt": 480, "pht": 480, "awst": 480, "jst": 540, "kst": 540,
+	"acst": 570, "aest": 600, "acdt": 630, "aedt": 660, "nzst": 720, "nzdt": 780,
+	"brst": -120, "ndt": -150, "adt": -180, "brt": -180, "nst": -210, "ast": -240,
+	"edt": -240, "est": -300, "cdt": -300, "cst": -360, "mdt": -360, "mst": -420,
+	"pdt": -420, "pst": -480, "akdt": -480, "akst": -540, "hst": -600,
+}
