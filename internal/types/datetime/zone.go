@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,18 +15,25 @@ import (
 	"github.com/basalt/basalt/internal/sqlerr"
 )
 
-// Zone converts between instants and a location's clock. It remembers the span of time over
-// which its last offset holds, so each goroutine needs its own.
+// Zone converts between instants and a location's clock. It remembers the offsets that it has
+// looked up, so each goroutine needs its own.
 type Zone struct {
 	location *time.Location
-	// offset holds for instants from first to last.
-	first, last, offset int64
+	// span is the one last used, and known has the earlier ones too, in order.
+	span
+	known []span
 }
+
+// span says that an offset holds for the instants from first to last.
+type span struct{ first, last, offset int64 }
+
+// maxKnownSpans covers centuries of changes of the clocks.
+const maxKnownSpans = 1024
 
 // NewZone returns a Zone for a location.
 func NewZone(location *time.Location) *Zone {
 	z := &Zone{location: location}
-	z.seek(0)
+	z.lookUp(0)
 	return z
 }
 
@@ -47,6 +56,17 @@ func (z *Zone) Offset(instant int64) int64 {
 }
 
 func (z *Zone) seek(instant int64) {
+	i := sort.Search(len(z.known), func(i int) bool { return z.known[i].last >= instant })
+	if i < len(z.known) && z.known[i].first <= instant {
+		z.span = z.known[i]
+		return
+	}
+	if z.lookUp(instant); len(z.known) < maxKnownSpans {
+		z.known = slices.Insert(z.known, i, z.span)
+	}
+}
+
+func (z *Zone) lookUp(instant int64) {
 	t := ToTime(instant).In(z.location)
 	_, seconds := t.Zone()
 	start, end := t.ZoneBounds()

@@ -20,6 +20,9 @@ const (
 	tagNaN
 )
 
+// MaxFixedBytes is the most that AppendFixed appends.
+const MaxFixedBytes = 18
+
 // AppendFixed appends the encoding of coefficient / 10^scale, for a scale from 0 to 255.
 func AppendFixed(dst []byte, coefficient types.Int128, scale int) []byte {
 	if coefficient.IsInt64() {

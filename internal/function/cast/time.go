@@ -1,0 +1,93 @@
+package cast
+
+import (
+	"github.com/basalt/basalt/internal/function"
+	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/types"
+	"github.com/basalt/basalt/internal/types/datetime"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+// timeKernel converts between dates, times, timestamps and intervals.
+func timeKernel(from, to types.Type, env *types.Env) function.Kernel {
+	zone, digits := datetime.NewZone(env.Zone), 6
+	if to.Width != 0 {
+		digits = int(to.Width) - 1
+	}
+	// local is what a clock reads at a timestamp of either kind.
+	local := func(ts int64) int64 {
+		if from.Kind == types.KindTimestampTZ {
+			return zone.Local(ts)
+		}
+		return ts
+	}
+	switch {
+	case from.Kind == to.Kind:
+		return function.Unary(func(micros int64) (int64, error) { return datetime.Round(micros, digits), nil })
+	case to.Kind == types.KindInterval:
+		return function.Unary(func(micros int64) (types.Int128, error) { return datetime.Interval{Micros: micros}.Wide(), nil })
+	case from.Kind == types.KindInterval:
+		return function.Unary(func(w types.Int128) (int64, error) {
+			v := datetime.IntervalOf(w)
+			if v.Infinity() != 0 {
+				return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "cannot convert infinite interval to time")
+			}
+			return datetime.Round((v.Micros%datetime.MicrosPerDay+datetime.MicrosPerDay)%datetime.MicrosPerDay, digits), nil
+		})
+	case to.Kind == types.KindDate:
+		return toDate(from, zone)
+	case to.Kind == types.KindTime:
+		return function.EachRow(func(args []*vector.Vector, out *vector.Vector, row int) error {
+			_, clock := datetime.Split(local(args[0].Words[row]))
+			if out.Words[row] = datetime.Round(clock, digits); datetime.Infinite(args[0].Words[row]) {
+				out.SetNull(row)
+			}
+			return nil
+		})
+	}
+	return function.Unary(func(ts int64) (_ int64, err error) {
+		if from.Kind == types.KindDate {
+			if ts, err = datetime.DateToTimestamp(ts); err != nil {
+				return 0, err
+			}
+		}
+		if ts = local(ts); to.Kind == types.KindTimestampTZ {
+			ts, err = zone.Instant(ts)
+		} else if !datetime.ValidTimestamp(ts) && !datetime.Infinite(ts) {
+			err = datetime.ErrTimestampRange
+		}
+		return datetime.Round(ts, digits), err
+	})
+}
+
+// toDate has a loop of its own, as a timestamp's date is a common grouping key.
+func toDate(from types.Type, zone *datetime.Zone) function.Kernel {
+	offset, fixed := zone.Fixed()
+	zoned := from.Kind == types.KindTimestampTZ && (offset != 0 || !fixed)
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		dates := out.Words
+		for row, ts := range args[0].Words {
+			if zoned && !out.IsNull(row) {
+				ts = zone.Local(ts)
+			}
+			dates[row] = datetime.TimestampToDate(ts)
+		}
+		return nil
+	}
+}
+
+// allowForZone widens the results for the least and greatest argument into bounds: a clock may
+// be put back, though never by more than a day.
+func allowForZone(call *function.Call, lo, hi int64) (_, _ int64, ok bool) {
+	from, to := call.Args[0].Kind, call.Result.Kind
+	if (from == types.KindTimestampTZ) == (to == types.KindTimestampTZ) {
+		return lo, hi, true
+	}
+	if _, fixed := datetime.NewZone(call.Env.Zone).Fixed(); fixed {
+		return lo, hi, true
+	}
+	if to == types.KindDate {
+		return lo - 1, hi + 1, true
+	}
+	return lo - datetime.MicrosPerDay, hi + datetime.MicrosPerDay, !datetime.Infinite(lo) && !datetime.Infinite(hi)
+}
