@@ -13,6 +13,7 @@
 package numeric
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
@@ -101,6 +102,15 @@ func shiftBig(c *big.Int, n int) *big.Int {
 
 // Scale is the count of decimals that print.
 func (n Number) Scale() int { return int(n.scale) }
+
+// LeastScale is the scale without trailing zeros.
+func (n Number) LeastScale() int {
+	if n.Sign() == 0 {
+		return 0
+	}
+	digits := n.appendDigits(nil)
+	return max(n.Scale()-(len(digits)-len(bytes.TrimRight(digits, "0"))), 0)
+}
 
 // IsFinite reports whether n is neither NaN nor an infinity.
 func (n Number) IsFinite() bool { return n.form == finite }
@@ -200,16 +210,21 @@ func Of(t types.Type, v types.Value) Number {
 	return Decode([]byte(v.Bytes))
 }
 
-// Literal types a numeric constant: fixed-point with the fewest digits, where that holds it.
+// Type is the fixed-point type with the fewest digits that holds n, or else plain Numeric.
+func (n Number) Type() types.Type {
+	if n.form != finite {
+		return types.Numeric
+	}
+	return types.Fixed(n.digits(), n.Scale())
+}
+
+// Literal reads a numeric constant, in the layout of its Type.
 func Literal(text string) (types.Type, types.Value, error) {
 	n, err := Parse([]byte(text))
 	if err != nil {
 		return types.Numeric, types.Null, err
 	}
-	t := types.Numeric
-	if n.form == finite {
-		t = types.Fixed(n.digits(), n.Scale())
-	}
+	t := n.Type()
 	switch t.Layout() {
 	case types.LayoutInt64:
 		return t, types.IntValue(int64(n.small.Lo)), nil
