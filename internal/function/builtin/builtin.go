@@ -1,2 +1,7 @@
 // Package builtin registers every family of functions. Import it for that effect.
 package builtin
+
+import (
+	_ "github.com/basalt/basalt/internal/function/number"
+	_ "github.com/basalt/basalt/internal/function/temporal"
+)
