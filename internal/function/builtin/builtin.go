@@ -3,5 +3,6 @@ package builtin
 
 import (
 	_ "github.com/basalt/basalt/internal/function/number"
+	_ "github.com/basalt/basalt/internal/function/system"
 	_ "github.com/basalt/basalt/internal/function/temporal"
 )

@@ -113,7 +113,7 @@ func truncateKernel(call *function.Call, texts []string) (function.Kernel, error
 			kernel.Sub(dst, dst, local)
 			kernel.Add(dst, dst, in.Words)
 		}
-		return checkTruncated(in, out)
+		return checkMoved(in, out)
 	}, nil
 }
 
@@ -130,22 +130,6 @@ func toInstants(times []int64, nulls vector.Mask, zone *datetime.Zone) {
 		}
 		times[row] = instant
 	}
-}
-
-// checkTruncated passes infinities through, and refuses a result before the first timestamp.
-func checkTruncated(in, out *vector.Vector) error {
-	const millennium = 366_000 * datetime.MicrosPerDay
-	if lo, hi := kernel.MinMax(in.Words); lo > datetime.MinTimestamp+millennium && hi <= datetime.MaxTimestamp {
-		return nil
-	}
-	for row, ts := range in.Words {
-		if datetime.Infinite(ts) {
-			out.Words[row] = ts
-		} else if !datetime.ValidTimestamp(out.Words[row]) && !out.IsNull(row) {
-			return datetime.ErrTimestampRange
-		}
-	}
-	return nil
 }
 
 func truncateBounds(call *function.Call, lo, hi []int64) (_, _ int64, ok bool) {
