@@ -200,6 +200,9 @@ var kinds = [...]struct {
 // String is the name that PostgreSQL's messages use.
 func (k Kind) String() string { return kinds[k].name }
 
+// Valid reports whether a stored number is a kind.
+func (k Kind) Valid() bool { return int(k) < len(kinds) }
+
 // CatalogName is the name in pg_type.
 func (k Kind) CatalogName() string { return kinds[k].catalogName }
 

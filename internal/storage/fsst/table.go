@@ -1,0 +1,186 @@
+// Package fsst compresses short strings so that each can be decoded alone.
+//
+// It is Fast Static Symbol Table compression (Boncz, Neumann and Leis, VLDB 2020) with wider codes:
+// a table has up to 4,096 symbols of up to 16 bytes, where the paper has 255 of up to 8. Whole words
+// then take one code, and as codes 0 to 255 are the single bytes, decoding has no escapes to test for.
+//
+// A stored table lists the longer symbols in code order, which is by length:
+//
+//	| how many symbols have 2, 3, ... 16 bytes (15 varints) | their bytes |
+package fsst
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+
+	"github.com/basalt/basalt/internal/storage/field"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+const (
+	maxSymbolBytes = 16
+	singleBytes    = 256
+	maxCodeBits    = 12
+	maxSymbols     = 1 << maxCodeBits
+	slotBits       = 14
+	// filler stands for the bytes past a string's end. No longer symbol holds it, so none can match
+	// there. UTF-8 never uses it.
+	filler = 0xff
+)
+
+// symbol is up to 16 bytes, little-endian, and zero past its length.
+type symbol struct {
+	lo, hi uint64
+	length int
+}
+
+func (s symbol) append(dst []byte) []byte {
+	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, s.lo), s.hi)
+	return dst[:len(dst)-maxSymbolBytes+s.length]
+}
+
+// match is a symbol's code, above four bits that hold its length less one.
+type match uint16
+
+func newMatch(code, length int) match { return match(code<<4 | (length - 1)) }
+
+// The bytes that each tier hashes. A symbol belongs to the last tier that it is long enough for,
+// and a tier holds one symbol for each hash, so finding the longest match takes no search.
+const (
+	tier0, tier1, tier2, tier3, tier4 = 3, 4, 6, 8, 11
+
+	tiers = 5
+)
+
+var tierBytes = [tiers]int{tier0, tier1, tier2, tier3, tier4}
+
+// prefixMasks[n] keeps the first n+1 bytes.
+var prefixMasks = func() (masks [maxSymbolBytes]struct{ lo, hi uint64 }) {
+	for n := range masks {
+		masks[n].lo, masks[n].hi = 1<<(8*(n+1))-1, 1<<(8*max(n-7, 0))-1
+	}
+	return masks
+}()
+
+// slot hashes the first n bytes.
+func slot(lo, hi uint64, n int) uint64 {
+	const multiplier = 0x9e3779b97f4a7c15
+	if n > 8 {
+		return (lo ^ bits.RotateLeft64(hi<<(128-8*n), 29)) * multiplier >> (64 - slotBits)
+	}
+	return lo << (64 - 8*n) >> (64 - 8*n) * multiplier >> (64 - slotBits)
+}
+
+// Table is a set of symbols, indexed for compression.
+type Table struct {
+	count   int
+	lo, hi  [maxSymbols]uint64
+	lengths [maxSymbols]uint8
+	// short is the longest match of one or two bytes, for every two bytes.
+	short [1 << 16]match
+	// An empty slot reads as the symbol of byte 0, which is harmless: it is checked as any other.
+	slots [tiers][1 << slotBits]match
+}
+
+func (t *Table) symbol(code int) symbol { return symbol{t.lo[code], t.hi[code], int(t.lengths[code])} }
+
+// reset leaves only the single bytes.
+func (t *Table) reset() {
+	t.count = singleBytes
+	for b := range singleBytes {
+		t.lo[b], t.hi[b], t.lengths[b], t.short[b] = uint64(b), 0, 1, newMatch(b, 1)
+	}
+	for done := singleBytes; done < len(t.short); done *= 2 {
+		copy(t.short[done:], t.short[:done])
+	}
+	clear(t.slots[:])
+}
+
+// add gives s the next code, unless its slot is taken.
+func (t *Table) add(s symbol) {
+	place := &t.short[uint16(s.lo)]
+	for tier, n := range tierBytes {
+		if s.length >= n {
+			place = &t.slots[tier][slot(s.lo, s.hi, n)]
+		}
+	}
+	if *place>>4 >= singleBytes {
+		return
+	}
+	*place = newMatch(t.count, s.length)
+	t.lo[t.count], t.hi[t.count], t.lengths[t.count] = s.lo, s.hi, uint8(s.length)
+	t.count++
+}
+
+// CodeBits is the width at which the table's codes are packed.
+func (t *Table) CodeBits() int { return codeBits(t.count) }
+
+func codeBits(symbols int) int { return bits.Len(uint(symbols - 1)) }
+
+// Append writes the table for Decoder.Reset.
+func (t *Table) Append(dst []byte) []byte {
+	var counts [maxSymbolBytes + 1]int
+	for _, length := range t.lengths[:t.count] {
+		counts[length]++
+	}
+	for _, count := range counts[2:] {
+		dst = field.AppendCount(dst, count)
+	}
+	for code := singleBytes; code < t.count; code++ {
+		dst = t.symbol(code).append(dst)
+	}
+	return dst
+}
+
+// Compress writes the strings' codes end to end, and how many each string took to counts.
+// It returns their total. There must be room in codes for one code a byte.
+func (t *Table) Compress(codes []uint16, counts []int64, spans []vector.Span, data []byte) int {
+	total := 0
+	for i, span := range spans {
+		text := span.In(data)
+		if span.Offset()+span.Len()+maxSymbolBytes > len(data) {
+			text = append(make([]byte, 0, len(text)+maxSymbolBytes), text...)
+		}
+		n := t.compress(codes[total:total+len(text)], text)
+		counts[i] = int64(n)
+		total += n
+	}
+	return total
+}
+
+// compress encodes one string, after which maxSymbolBytes more can be read.
+func (t *Table) compress(codes []uint16, text []byte) int {
+	start, n := unsafe.Pointer(unsafe.SliceData(text)), 0
+	for at := 0; at < len(text); n++ {
+		window := (*[maxSymbolBytes]byte)(unsafe.Add(start, at))
+		inside := &prefixMasks[(min(len(text)-at, maxSymbolBytes)-1)&15]
+		lo := binary.LittleEndian.Uint64(window[:]) | ^inside.lo
+		hi := binary.LittleEndian.Uint64(window[8:]) | ^inside.hi
+		best := t.short[uint16(lo)]
+		best = t.prefer(best, t.slots[0][slot(lo, hi, tier0)], lo)
+		best = t.prefer(best, t.slots[1][slot(lo, hi, tier1)], lo)
+		best = t.prefer(best, t.slots[2][slot(lo, hi, tier2)], lo)
+		best = t.preferLong(best, t.slots[3][slot(lo, hi, tier3)], lo, hi)
+		best = t.preferLong(best, t.slots[4][slot(lo, hi, tier4)], lo, hi)
+		codes[n] = uint16(best >> 4)
+		at += int(best&15) + 1
+	}
+	return n
+}
+
+// prefer returns m, of at most eight bytes, if the text starts with it.
+func (t *Table) prefer(best, m match, lo uint64) match {
+	if lo&prefixMasks[m&15].lo == t.lo[m>>4] {
+		return m
+	}
+	return best
+}
+
+func (t *Table) preferLong(best, m match, lo, hi uint64) match {
+	mask := &prefixMasks[m&15]
+	if (lo&mask.lo^t.lo[m>>4])|(hi&mask.hi^t.hi[m>>4]) == 0 {
+		return m
+	}
+	return best
+}

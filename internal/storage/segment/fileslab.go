@@ -1,0 +1,58 @@
+package segment
+
+import (
+	"context"
+
+	"github.com/basalt/basalt/internal/storage/encoding"
+	"github.com/basalt/basalt/internal/types"
+)
+
+// fileSlab is a stored slab, seen through a list of columns.
+type fileSlab struct {
+	*storedSlab
+	segment *Reader
+	number  int
+	places  []int // of each column among the stored ones, or -1
+}
+
+func (s *fileSlab) Rows() int { return s.rows }
+
+func (s *fileSlab) Stats(ordinal int) *encoding.Stats {
+	if place := s.places[ordinal]; place >= 0 {
+		return &s.chunks[place].stats
+	}
+	return &encoding.Stats{Rows: s.rows, Nulls: s.rows, Min: types.Null, Max: types.Null}
+}
+
+func (s *fileSlab) Chunk(ctx context.Context, ordinal int) (data []byte, release func(), err error) {
+	place := s.places[ordinal]
+	if place < 0 {
+		return encoding.AppendNulls(nil, s.rows), func() {}, nil
+	}
+	r, chunk := s.segment, &s.chunks[place]
+	if data, release, ok := chunk.slot.Get(); ok {
+		return data, release, nil
+	}
+	return r.cache.Load(ctx, &chunk.slot, chunk.size, func(data []byte) error {
+		if err := r.read(ctx, data, chunk.offset); err != nil {
+			return err
+		}
+		return s.verify(data, place)
+	})
+}
+
+// verify also parses the chunk, since only here can a fault in it be laid at the file's door.
+func (s *fileSlab) verify(data []byte, place int) error {
+	r, column := s.segment, s.segment.columns[place]
+	if checksum(data, r.identity, s.number, column.ID) != s.chunks[place].sum {
+		return r.damaged("column %d of slab %d, at byte %d, fails its checksum", column.ID, s.number, s.chunks[place].offset)
+	}
+	reader := encoding.NewReader(nil)
+	if err := reader.Reset(column.Type, data); err != nil {
+		return r.damaged("in column %d of slab %d, %w", column.ID, s.number, err)
+	}
+	if reader.Rows() != s.rows {
+		return r.damaged("column %d of slab %d has %d rows, not %d", column.ID, s.number, reader.Rows(), s.rows)
+	}
+	return nil
+}
