@@ -1,0 +1,124 @@
+package catalog
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/benbjohnson/immutable"
+
+	"github.com/basalt/basalt/internal/storage/foundation"
+	"github.com/basalt/basalt/internal/storage/page"
+)
+
+// BlockID numbers the appends of the whole cluster, in commit order.
+type BlockID uint64
+
+// Position orders a table's parts as their rows were loaded. An appended part's position spells
+// its block ID. The output of a compaction takes the position of its first input, with a suffix
+// if there are several, so no position is a prefix of another.
+type Position string
+
+func (b BlockID) position() Position { return Position(fmt.Sprintf("%016x", uint64(b))) }
+
+// Part is some of a table's rows: exactly one of Group and Run is set. It is immutable.
+type Part struct {
+	Table    ID
+	Position Position
+	// The part's rows were appended in blocks that lie between FirstBlock and LastBlock.
+	FirstBlock, LastBlock BlockID
+	Group                 *Group `json:",omitempty"`
+	Run                   *Run   `json:",omitempty"`
+}
+
+// Group is a segment group: segments of one bucket that are written and retired together.
+type Group struct {
+	Bucket   Bucket `json:",omitempty"`
+	Segments []Segment
+}
+
+// Segment is one file of a group.
+type Segment struct {
+	File        foundation.FileID
+	Node        string
+	Rows, Bytes int64
+}
+
+// Run is consecutive pages of one table in one page log, ending with the frame Last.
+type Run struct {
+	Log   foundation.FileID
+	Nodes []string
+	Last  page.Ref
+	// Written counts every page of the run, and Truncated the first ones, which are dead.
+	Written   Tally
+	Truncated Tally `json:",omitzero"`
+}
+
+// Tally measures pages.
+type Tally struct{ Pages, Rows, Bytes int64 }
+
+// Live measures the pages that count.
+func (r *Run) Live() Tally {
+	return Tally{r.Written.Pages - r.Truncated.Pages, r.Written.Rows - r.Truncated.Rows, r.Written.Bytes - r.Truncated.Bytes}
+}
+
+// Size measures the part. A group has no pages.
+func (p *Part) Size() (size Tally) {
+	if p.Run != nil {
+		return p.Run.Live()
+	}
+	for _, s := range p.Group.Segments {
+		size.Rows += s.Rows
+		size.Bytes += s.Bytes
+	}
+	return size
+}
+
+// Files lists the files that hold the part.
+func (p *Part) Files() []foundation.FileID {
+	if p.Run != nil {
+		return []foundation.FileID{p.Run.Log}
+	}
+	files := make([]foundation.FileID, len(p.Group.Segments))
+	for i, s := range p.Group.Segments {
+		files[i] = s.File
+	}
+	return files
+}
+
+// Contents is the parts of a table. Snapshots share the pointer while the parts are the same.
+type Contents struct {
+	parts       *immutable.SortedMap[Position, *Part]
+	rows, bytes int64
+}
+
+var noContents = &Contents{parts: newMap[Position, *Part]()}
+
+// Rows is the table's row count.
+func (c *Contents) Rows() int64 { return c.rows }
+
+// Bytes is the space that the rows take.
+func (c *Contents) Bytes() int64 { return c.bytes }
+
+// Parts yields the parts in load order.
+func (c *Contents) Parts() iter.Seq[*Part] { return values(c.parts) }
+
+func (c *Contents) last() *Part {
+	it := c.parts.Iterator()
+	it.Last()
+	_, last, _ := it.Prev()
+	return last
+}
+
+// with returns the contents with part, or with nothing if that is nil, at a position.
+func (c Contents) with(position Position, part *Part) *Contents {
+	if old, ok := c.parts.Get(position); ok {
+		c.rows, c.bytes = c.rows-old.Size().Rows, c.bytes-old.Size().Bytes
+	}
+	if part == nil {
+		c.parts = c.parts.Delete(position)
+		return &c
+	}
+	c.parts = c.parts.Set(position, part)
+	c.rows, c.bytes = c.rows+part.Size().Rows, c.bytes+part.Size().Bytes
+	return &c
+}
