@@ -44,6 +44,10 @@ type Encoder struct {
 	sketch   *Sketch
 	plan     chunkPlan
 
+	// present has the rows that are not NULL, and values is those rows.
+	present vector.Mask
+	values  vector.Vector
+
 	filled, hashes, keys, integers []int64
 }
 
@@ -59,7 +63,7 @@ type chunkPlan struct {
 // NewEncoder returns an encoder whose larger buffers come from arena, which may be nil.
 func NewEncoder(arena *memory.Arena) *Encoder {
 	e := &Encoder{arena: arena}
-	e.ints.arena = arena
+	e.ints.arena, e.values.Arena = arena, arena
 	e.text = textEncoder{arena: arena, ints: intEncoder{arena: arena}, models: map[int]*textModel{}}
 	return e
 }
@@ -82,7 +86,7 @@ func (e *Encoder) Append(dst []byte, v *vector.Vector, column int, sketch *Sketc
 	words := v.Words[:v.Len*v.Type.Words()]
 	if c.stats.Nulls > 0 {
 		dst = appendWords(dst, v.Nulls)
-		words = e.fillNulls(v)
+		words = e.dropNulls(v, c.stats.Nulls)
 	}
 	if v.Len >= smallRows || sketch != nil {
 		e.hashes = memory.Resize(e.arena, e.hashes[:0], len(words))
@@ -95,9 +99,9 @@ func (e *Encoder) Append(dst []byte, v *vector.Vector, column int, sketch *Sketc
 	}
 	switch v.Type.Layout() {
 	case types.LayoutInt64:
-		dst = e.appendInts(dst, c, words)
+		dst = e.appendInts(dst, c, e.spread(words))
 	case types.LayoutFloat64:
-		dst = e.appendFloats(dst, c, words)
+		dst = e.appendFloats(dst, c, e.spread(words))
 	case types.LayoutInt128:
 		dst = e.appendWides(dst, c, memory.View[types.Int128](words))
 	case types.LayoutBytes:
@@ -106,28 +110,26 @@ func (e *Encoder) Append(dst []byte, v *vector.Vector, column int, sketch *Sketc
 	return dst, c.stats
 }
 
-// fillNulls returns a copy of v's words in which each NULL row repeats the row before it, or for
-// want of one the first value.
-func (e *Encoder) fillNulls(v *vector.Vector) []int64 {
-	e.filled = memory.Resize(e.arena, e.filled[:0], v.Len*v.Type.Words())
-	copy(e.filled, v.Words)
-	if v.Type.Words() == 2 {
-		repeatOver(memory.View[types.Int128](e.filled), v.Nulls)
-	} else {
-		repeatOver(e.filled, v.Nulls)
-	}
-	return e.filled
+// dropNulls returns the words of the rows that are not NULL.
+func (e *Encoder) dropNulls(v *vector.Vector, nulls int) []int64 {
+	e.present = e.present.All(v.Len)
+	e.present.AndNot(v.Nulls)
+	e.values.Compress(v, e.present, v.Len-nulls)
+	// The first value's run starts at row 0, whether or not that is NULL.
+	first, _ := maskBounds(e.present)
+	e.present.Clear(first)
+	return e.values.Words
 }
 
-func repeatOver[T any](values []T, nulls vector.Mask) {
-	first := 0
-	for nulls.Has(first) {
-		first++
+// spread turns one word for each value into one for each row, where a NULL row repeats the row
+// before it. The result is valid until the next call.
+func (e *Encoder) spread(words []int64) []int64 {
+	if e.plan.stats.Nulls == 0 {
+		return words
 	}
-	values[0] = values[first]
-	for row := range nulls.Rows() {
-		values[row] = values[max(row-1, 0)]
-	}
+	e.filled = memory.Resize(e.arena, e.filled[:0], e.plan.stats.Rows)
+	kernel.ExpandRuns64(e.filled, words, e.present)
+	return e.filled
 }
 
 func (e *Encoder) appendInts(dst []byte, c *chunkPlan, values []int64) []byte {
@@ -185,11 +187,11 @@ func (e *Encoder) appendWides(dst []byte, c *chunkPlan, values []types.Int128) [
 	if c.vector.Type.Plain() {
 		c.stats.Min, c.stats.Max = types.WideValue(least), types.WideValue(most)
 		c.stats.Sorted = c.stats.Nulls == 0 && slices.IsSortedFunc(values, types.Int128.Compare)
-		dst = c.appendZones(dst, c.zonesOf(e.keys), nil)
+		dst = c.appendZones(dst, c.zonesOf(e.spread(e.keys)), nil)
 	}
 	if narrow {
-		return e.ints.append(append(dst, byte(formInts)), lows, anyScheme, c.distinct)
+		return e.ints.append(append(dst, byte(formInts)), e.spread(lows), anyScheme, c.distinct)
 	}
-	dst = e.ints.append(append(dst, byte(formWide)), lows, anyScheme, c.distinct)
-	return e.ints.append(dst, highs, anyScheme, c.distinct)
+	dst = e.ints.append(append(dst, byte(formWide)), e.spread(lows), anyScheme, c.distinct)
+	return e.ints.append(dst, e.spread(highs), anyScheme, c.distinct)
 }

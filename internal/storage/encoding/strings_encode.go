@@ -10,11 +10,11 @@ import (
 	"github.com/basalt/basalt/internal/vector"
 )
 
-// appendStrings writes the body of a chunk of strings, whose NULL rows repeat a neighbour's span.
+// appendStrings writes the body of a chunk of strings, given the spans of the rows that are not NULL.
 func (e *Encoder) appendStrings(dst []byte, c *chunkPlan, words []int64) []byte {
 	spans, data, plain := memory.View[vector.Span](words), c.vector.Data, c.vector.Type.Plain()
 	// With fewer repeats, codes and a pass over the entries for every scan cost more than they save.
-	if values := c.stats.Rows - c.stats.Nulls; c.stats.Rows >= smallRows && c.distinct*4 <= values*3 {
+	if c.stats.Rows >= smallRows && c.distinct*4 <= len(spans)*3 {
 		return e.appendStringDictionary(dst, c, words)
 	}
 	if plain {
@@ -24,9 +24,10 @@ func (e *Encoder) appendStrings(dst []byte, c *chunkPlan, words []int64) []byte 
 		c.stats.Sorted = c.stats.Nulls == 0 && slices.IsSortedFunc(spans, func(a, b vector.Span) int {
 			return bytes.Compare(a.In(data), b.In(data))
 		})
-		dst = c.appendZones(dst, c.zonesOf(keys), prefix)
+		dst = c.appendZones(dst, c.zonesOf(e.spread(keys)), prefix)
 	}
 	if c.stats.Nulls > 0 {
+		spans = memory.View[vector.Span](e.spread(words))
 		for row := range c.vector.Nulls.Rows() {
 			spans[row] = 0
 		}
@@ -37,8 +38,8 @@ func (e *Encoder) appendStrings(dst []byte, c *chunkPlan, words []int64) []byte 
 func (e *Encoder) appendStringDictionary(dst []byte, c *chunkPlan, spans []int64) []byte {
 	data := c.vector.Data
 	e.integers = memory.Resize(e.arena, e.integers[:0], len(spans))
-	codes := e.integers
-	entries := e.distinct.strings(e.arena, codes, spans, e.hashes, data, c.distinct)
+	entries := e.distinct.strings(e.arena, e.integers, spans, e.hashes, data, c.distinct)
+	codes := e.spread(e.integers)
 	if c.vector.Type.Plain() {
 		extremes := []vector.Span{entries[0], entries[len(entries)-1]}
 		c.stats.Min, c.stats.Max = stringBounds(extremes[0].In(data), extremes[1].In(data))

@@ -83,7 +83,7 @@ func (e *textEncoder) append(dst []byte, column int, spans []vector.Span, data [
 
 func (e *textEncoder) appendCompressed(dst []byte, table *fsst.Table, spans []vector.Span, data []byte, total int) []byte {
 	e.codes = memory.Resize(e.arena, e.codes[:0], total)
-	codes := e.codes[:table.Compress(e.codes, e.lengths, spans, data)]
+	codes := e.codes[:e.trainer.Compress(table, e.codes, e.lengths, spans, data)]
 	dst = e.appendLengths(table.Append(append(dst, 1)), len(codes))
 	for part := range slices.Chunk(codes, blockRows) {
 		e.wide = memory.Resize(e.arena, e.wide[:0], len(part))

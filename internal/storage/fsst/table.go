@@ -54,7 +54,7 @@ const (
 var tierBytes = [tiers]int{tier0, tier1, tier2, tier3, tier4}
 
 // prefixMasks[n] keeps the first n+1 bytes.
-var prefixMasks = func() (masks [maxSymbolBytes]struct{ lo, hi uint64 }) {
+var prefixMasks = func() (masks [maxSymbolBytes + 1]struct{ lo, hi uint64 }) {
 	for n := range masks {
 		masks[n].lo, masks[n].hi = 1<<(8*(n+1))-1, 1<<(8*max(n-7, 0))-1
 	}
@@ -65,9 +65,9 @@ var prefixMasks = func() (masks [maxSymbolBytes]struct{ lo, hi uint64 }) {
 func slot(lo, hi uint64, n int) uint64 {
 	const multiplier = 0x9e3779b97f4a7c15
 	if n > 8 {
-		return (lo ^ bits.RotateLeft64(hi<<(128-8*n), 29)) * multiplier >> (64 - slotBits)
+		return (lo*multiplier + hi*(uint64(multiplier)<<(128-8*n))) >> (64 - slotBits)
 	}
-	return lo << (64 - 8*n) >> (64 - 8*n) * multiplier >> (64 - slotBits)
+	return lo * (uint64(multiplier) << (64 - 8*n)) >> (64 - slotBits)
 }
 
 // Table is a set of symbols, indexed for compression.

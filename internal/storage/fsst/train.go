@@ -19,6 +19,8 @@ const (
 
 // Trainer builds tables. It keeps its buffers between calls; the zero Trainer is ready.
 type Trainer struct {
+	Compressor
+
 	sample     []vector.Span
 	codes      []uint16
 	counts     []int64
@@ -76,7 +78,7 @@ func (tr *Trainer) compressSample(t *Table, spans []vector.Span, data []byte, to
 	}
 	tr.codes = slices.Grow(tr.codes[:0], sampled)[:sampled]
 	tr.counts = slices.Grow(tr.counts[:0], len(tr.sample))[:len(tr.sample)]
-	tr.codes = tr.codes[:t.Compress(tr.codes, tr.counts, tr.sample, data)]
+	tr.codes = tr.codes[:tr.Compress(t, tr.codes, tr.counts, tr.sample, data)]
 	return sampled
 }
 
