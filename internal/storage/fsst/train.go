@@ -15,6 +15,8 @@ const (
 	// pieceBytes is the most that one string adds to a sample, so that a few huge ones do not fill it.
 	pieceBytes = 512
 	probeBytes = 16 << 10
+	// lengthBias tempers the lead of long symbols, whose parts would have saved much of what they save.
+	lengthBias = 4
 )
 
 // Trainer builds tables. It keeps its buffers between calls; the zero Trainer is ready.
@@ -86,9 +88,9 @@ func (tr *Trainer) compressSample(t *Table, spans []vector.Span, data []byte, to
 // of neighbours. One occurrence in the sample stands for scale in the whole.
 func (tr *Trainer) rankCandidates(t *Table, scale float64, merge bool) {
 	tr.candidates, tr.ranking = tr.candidates[:0], tr.ranking[:0]
-	propose := func(s symbol, count uint32, weight int) {
+	propose := func(s symbol, count uint32) {
 		if float64(count)*scale > float64(s.length) { // Otherwise storing it costs more than it saves.
-			tr.ranking = append(tr.ranking, uint64(count)*uint64(weight)<<32|uint64(len(tr.candidates)))
+			tr.ranking = append(tr.ranking, uint64(count)*uint64(s.length+lengthBias)<<32|uint64(len(tr.candidates)))
 			tr.candidates = append(tr.candidates, s)
 		}
 	}
@@ -97,7 +99,7 @@ func (tr *Trainer) rankCandidates(t *Table, scale float64, merge bool) {
 		uses[code]++
 	}
 	for code := singleBytes; code < t.count; code++ {
-		propose(t.symbol(code), uses[code], 2*(int(t.lengths[code])+2))
+		propose(t.symbol(code), uses[code])
 	}
 	if merge {
 		tr.countPairs()
@@ -107,7 +109,7 @@ func (tr *Trainer) rankCandidates(t *Table, scale float64, merge bool) {
 			}
 			a, b := t.symbol(int(p.pair>>maxCodeBits)), t.symbol(int(p.pair%maxSymbols))
 			if a.length+b.length <= maxSymbolBytes && a.lo != filler && b.lo != filler {
-				propose(join(a, b), p.count, a.length+b.length+2)
+				propose(join(a, b), p.count)
 			}
 		}
 	}
