@@ -90,7 +90,6 @@ func (t *Table) match(lanes *[laneCount]lane, text, follow []byte, marked []uint
 			best = t.prefer(best, t.slots[1][slot(lo, hi, tier1)], lo)
 			best = t.prefer(best, t.slots[2][slot(lo, hi, tier2)], lo)
 			best = t.preferLong(best, t.slots[3][slot(lo, hi, tier3)], lo, hi)
-			best = t.preferLong(best, t.slots[4][slot(lo, hi, tier4)], lo, hi)
 			marked[l.out] = uint16(best>>4 | (following-best&15-1)&lastCode)
 			l.at += int(best&15) + 1
 			l.out++
@@ -99,7 +98,7 @@ func (t *Table) match(lanes *[laneCount]lane, text, follow []byte, marked []uint
 	}
 }
 
-// prefer returns m, of at most seven bytes, if the text starts with it.
+// prefer returns m, of at most eight bytes, if the text starts with it.
 func (t *Table) prefer(best, m match, lo uint64) match {
 	if lo&prefixMasks[m&15].lo == t.lo[m>>4] {
 		return m

@@ -82,7 +82,7 @@ func (d *Decoder) Decode(out *vector.Vector, packed []byte, dense bool) bool {
 		group := spans[:min(len(spans), groupStrings)]
 		spans = spans[len(group):]
 		last := group[len(group)-1]
-		first, end := group[0].Offset()&^7, last.Offset()+last.Len()
+		first, end := group[0].Offset(), last.Offset()+last.Len()
 		if dense && end-first <= groupCodes {
 			d.decodeRange(out, group, packed, first, end)
 		} else if !d.decodeEach(out, group, packed) {
@@ -94,13 +94,13 @@ func (d *Decoder) Decode(out *vector.Vector, packed []byte, dense bool) bool {
 
 // decodeRange expands codes [first, end) in one loop that never looks for the end of a string.
 func (d *Decoder) decodeRange(out *vector.Vector, spans []vector.Span, packed []byte, first, end int) {
-	d.codes = memory.Resize(nil, d.codes[:0], end-first+1)
-	codes := d.codes[:end-first]
-	kernel.Unpack32(codes, packed[first/8*d.width:], 0, d.width)
+	lead := first % 8 // Unpacking starts at a whole byte.
+	d.codes = memory.Resize(nil, d.codes[:0], lead+end-first+1)
+	kernel.Unpack32(d.codes[:lead+end-first], packed[first/8*d.width:], 0, d.width)
+	codes, places := d.codes[lead:][:end-first], d.codes[lead:]
 	start := len(out.Data)
 	size := d.index.expand(out.GrowData((len(codes)+1)*maxSymbolBytes), codes)
 	out.TruncateData(start + size)
-	places := d.codes
 	places[len(codes)] = uint32(size)
 	for i, span := range spans {
 		at := span.Offset() - first

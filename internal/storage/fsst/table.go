@@ -46,12 +46,12 @@ func newMatch(code, length int) match { return match(code<<4 | (length - 1)) }
 // The bytes that each tier hashes. A symbol belongs to the last tier that it is long enough for,
 // and a tier holds one symbol for each hash, so finding the longest match takes no search.
 const (
-	tier0, tier1, tier2, tier3, tier4 = 3, 4, 6, 8, 11
+	tier0, tier1, tier2, tier3 = 3, 5, 7, 9
 
-	tiers = 5
+	tiers = 4
 )
 
-var tierBytes = [tiers]int{tier0, tier1, tier2, tier3, tier4}
+var tierBytes = [tiers]int{tier0, tier1, tier2, tier3}
 
 // prefixMasks[n] keeps the first n+1 bytes.
 var prefixMasks = func() (masks [maxSymbolBytes + 1]struct{ lo, hi uint64 }) {
