@@ -97,6 +97,18 @@ func TestFewRowsSpareALargeDictionary(t *testing.T) {
 	}
 }
 
+func TestDictionariesSurviveBadLuck(t *testing.T) {
+	var d distinctValues
+	v := vector.Of(types.Text, types.BytesValue("a"), types.BytesValue("b"))
+	if entries := d.strings(nil, make([]int64, 2), v.Words, []int64{7, 7}, v.Data, 1); entries != nil {
+		t.Errorf("strings of one hash gave the entries %v", entries)
+	}
+	values, codes := rowNumbers[:], make([]int64, len(rowNumbers))
+	if entries := d.numbers(nil, codes, values, 1); !slices.Equal(entries, values) || !slices.Equal(codes, values) {
+		t.Errorf("too low an estimate gave %d of %d entries, or wrong codes", len(entries), len(values))
+	}
+}
+
 // benchmarkChunks runs a step that handles a chunk of each typical column.
 func benchmarkChunks(b *testing.B, prepare func(*vector.Vector, []byte) (step func())) {
 	for _, c := range typicalColumns {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/basalt/basalt/internal/kernel"
@@ -15,10 +16,11 @@ import (
 // distinctValues builds sorted dictionaries.
 type distinctValues struct {
 	slots        []uint32 // an entry's number plus one
-	hashes       []int64
+	keys         []int64
 	entries      []int64 // numbers or spans
 	order, spare []keyedEntry
 	ranks        []int64
+	same         vector.Mask
 }
 
 type keyedEntry struct {
@@ -26,59 +28,70 @@ type keyedEntry struct {
 	entry int
 }
 
-// number gives each row the number of the first row with its hash, counting only such first rows,
-// and collects their values. Rows whose hashes are equal are taken to be equal unless differ says so.
-func (d *distinctValues) number(arena *memory.Arena, codes, values, hashes []int64, estimate int, differ func(a, b int64) bool) {
-	for room := 2*estimate + 64; ; room *= 4 {
-		d.slots = memory.Resize(arena, d.slots[:0], 2<<bits.Len(uint(min(room, len(values)))))
+// slotSeed keeps anyone from choosing values that crowd the same slots.
+var slotSeed = rand.Uint64()
+
+// number counts the distinct keys as they first appear, sets codes to each row's number, and
+// collects the values of those first rows.
+func (d *distinctValues) number(arena *memory.Arena, codes, keys, values []int64, estimate int) {
+	for room := estimate + estimate/4 + 256; ; room *= 4 {
+		n := min(room, len(keys))
+		d.slots = memory.Resize(arena, d.slots[:0], 2<<bits.Len(uint(n)))
 		clear(d.slots)
-		d.entries = memory.Resize(arena, d.entries[:0], min(room, len(values)))
-		d.hashes = memory.Resize(arena, d.hashes[:0], len(d.entries))
-		if d.tryNumber(codes, values, hashes, differ) {
+		d.entries, d.keys = memory.Resize(arena, d.entries[:0], n), memory.Resize(arena, d.keys[:0], n)
+		if d.tryNumber(codes, keys, values) {
 			return
 		}
 	}
 }
 
 // tryNumber returns false if there are more entries than were allowed for.
-func (d *distinctValues) tryNumber(codes, values, hashes []int64, differ func(a, b int64) bool) bool {
-	slots, entries, known, count := d.slots, d.entries, d.hashes, uint32(0)
-	for i, hash := range hashes {
-		for at := int(hash >> 20); ; at++ {
+func (d *distinctValues) tryNumber(codes, keys, values []int64) bool {
+	slots, known, count, seed := d.slots, d.keys, uint32(0), slotSeed
+	for i, key := range keys {
+		hi, lo := bits.Mul64(uint64(key)^seed, 0x9e3779b97f4a7c15)
+		for at := int(hi ^ lo>>32); ; at++ {
 			slot := &slots[at&(len(slots)-1)]
 			if *slot == 0 {
-				if int(count) == len(entries) {
+				if int(count) == len(known) {
 					return false
 				}
-				entries[count], known[count] = values[i], hash
+				d.entries[count], known[count] = values[i], key
 				count++
 				*slot = count
-			} else if entry := *slot - 1; known[entry] != hash || entries[entry] != values[i] && differ(entries[entry], values[i]) {
+			} else if known[*slot-1] != key {
 				continue
 			}
 			codes[i] = int64(*slot - 1)
 			break
 		}
 	}
-	d.entries = entries[:count]
+	d.entries = d.entries[:count]
 	return true
 }
 
 // numbers returns the distinct values in order, and sets codes to each row's place among them.
 func (d *distinctValues) numbers(arena *memory.Arena, codes, values []int64, estimate int) []int64 {
-	d.ranks = memory.Resize(arena, d.ranks[:0], len(values))
-	kernel.Hash(d.ranks, values)
-	d.number(arena, codes, values, d.ranks, estimate, func(_, _ int64) bool { return true })
+	d.number(arena, codes, values, values, estimate)
 	d.startOrder(arena)
 	sortByKey(d.order, d.spare)
 	return d.applyOrder(arena, codes)
 }
 
-// strings is numbers for spans into data, whose hashes are given.
+// strings is numbers for spans into data. It tells strings apart by their hashes and compares them
+// afterwards, in bulk. In the rare case that two share a hash, it returns nil.
 func (d *distinctValues) strings(arena *memory.Arena, codes, spans, hashes []int64, data []byte, estimate int) []vector.Span {
-	d.number(arena, codes, spans, hashes, estimate, func(a, b int64) bool {
-		return !bytes.Equal(vector.Span(a).In(data), vector.Span(b).In(data))
-	})
+	d.number(arena, codes, hashes, spans, estimate)
+	d.ranks = memory.Resize(arena, d.ranks[:0], len(codes))
+	firsts := d.ranks[:len(codes)]
+	for i, code := range codes {
+		firsts[i] = d.entries[code]
+	}
+	d.same = d.same.All(len(codes))
+	kernel.FilterStringsEq(d.same, memory.View[uint64](spans), data, memory.View[uint64](firsts), data)
+	if d.same.Count() < len(codes) {
+		return nil
+	}
 	d.startOrder(arena)
 	d.sortStrings(d.order, data, 0)
 	return memory.View[vector.Span](d.applyOrder(arena, codes))
@@ -95,7 +108,7 @@ func (d *distinctValues) startOrder(arena *memory.Arena) {
 // applyOrder renumbers codes, and returns the entries in order.
 func (d *distinctValues) applyOrder(arena *memory.Arena, codes []int64) []int64 {
 	d.ranks = memory.Resize(arena, d.ranks[:0], len(d.entries))
-	ranks, sorted := d.ranks, d.hashes[:len(d.entries)]
+	ranks, sorted := d.ranks, d.keys[:len(d.entries)]
 	for rank, e := range d.order {
 		ranks[e.entry], sorted[rank] = int64(rank), d.entries[e.entry]
 	}

@@ -15,7 +15,10 @@ func (e *Encoder) appendStrings(dst []byte, c *chunkPlan, words []int64) []byte 
 	spans, data, plain := memory.View[vector.Span](words), c.vector.Data, c.vector.Type.Plain()
 	// With fewer repeats, codes and a pass over the entries for every scan cost more than they save.
 	if c.stats.Rows >= smallRows && c.distinct*4 <= len(spans)*3 {
-		return e.appendStringDictionary(dst, c, words)
+		e.integers = memory.Resize(e.arena, e.integers[:0], len(spans))
+		if entries := e.distinct.strings(e.arena, e.integers, words, e.hashes, data, c.distinct); entries != nil {
+			return e.appendStringDictionary(dst, c, entries, e.spread(e.integers))
+		}
 	}
 	if plain {
 		prefix := commonPrefix(spans, data)
@@ -35,11 +38,8 @@ func (e *Encoder) appendStrings(dst []byte, c *chunkPlan, words []int64) []byte 
 	return e.text.append(append(dst, byte(formText)), c.column, spans, data)
 }
 
-func (e *Encoder) appendStringDictionary(dst []byte, c *chunkPlan, spans []int64) []byte {
+func (e *Encoder) appendStringDictionary(dst []byte, c *chunkPlan, entries []vector.Span, codes []int64) []byte {
 	data := c.vector.Data
-	e.integers = memory.Resize(e.arena, e.integers[:0], len(spans))
-	entries := e.distinct.strings(e.arena, e.integers, spans, e.hashes, data, c.distinct)
-	codes := e.spread(e.integers)
 	if c.vector.Type.Plain() {
 		extremes := []vector.Span{entries[0], entries[len(entries)-1]}
 		c.stats.Min, c.stats.Max = stringBounds(extremes[0].In(data), extremes[1].In(data))
