@@ -42,7 +42,7 @@ type headRecord struct {
 type head struct {
 	delimiter byte
 	records   []headRecord
-	// usual is the commonest count of fields.
+	// usual is the commonest count of fields. Later records weigh more, since titles come first.
 	usual int
 }
 
@@ -69,9 +69,9 @@ func readHead(ctx context.Context, file io.ReaderAt, size int64, name string, op
 		}
 	}
 	votes := map[int]int{}
-	for _, r := range h.records {
+	for i, r := range h.records {
 		n := len(r.cells)
-		if votes[n]++; votes[n] > votes[h.usual] || votes[n] == votes[h.usual] && n > h.usual {
+		if votes[n] += i + 1; votes[n] > votes[h.usual] || votes[n] == votes[h.usual] && n > h.usual {
 			h.usual = n
 		}
 	}
@@ -189,7 +189,9 @@ func (h head) titleRecords() int {
 			if plain, labels := h.headerEvidence(i); plain && (sparse || labels > 0) || isRunOfYears(r.cells) {
 				return i
 			}
-			return 0
+			if i == 0 && !strings.HasSuffix(r.cells[0], ":") || r.used == width {
+				return 0
+			}
 		}
 		sparse = sparse && (r.filled <= 1 || len(r.cells) < width)
 	}

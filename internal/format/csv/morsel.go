@@ -111,6 +111,9 @@ func (m *morsel) index() {
 	}
 	if m.badByte, m.badUTF8 = codec.CheckUTF8(m.data); m.badUTF8 == nil {
 		m.badByte = len(m.data)
+	} else if end := bytes.IndexAny(m.data[m.badByte:], "\r\n"); end > 0 {
+		// The message quotes a few bytes, which must not depend on where the morsel ends.
+		_, m.badUTF8 = codec.CheckUTF8(m.data[m.badByte:][:end])
 	}
 }
 

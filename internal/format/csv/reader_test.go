@@ -120,6 +120,7 @@ func TestFirstFaultIsPlaced(t *testing.T) {
 		{CSV, "x,1\r\nx,1\n", sqlerr.BadCopyFileFormat, "line 2, column b", "newline"},
 		{CSV, "x,1\r\r\nx,1\r\r\n", sqlerr.BadCopyFileFormat, "line 1, column b", "carriage return"},
 		{CSV, "x,1\nx\xff,1\n", sqlerr.CharacterNotInRepertoire, "line 2, column a", "0xff"},
+		{CSV, "\xf1\nx,1\n", sqlerr.CharacterNotInRepertoire, "line 1, column a", "0xf1"},
 		{CSV, "x,1\nx,\x00\n", sqlerr.CharacterNotInRepertoire, "line 2, column b", "0x00"},
 		{Text, "\\n\\n\t1\n\\377\t1\n", sqlerr.CharacterNotInRepertoire, "line 2, column a", "0xff"},
 		{Text, "x\t1\nx\\.\t1\n", sqlerr.BadCopyFileFormat, "line 2", "end-of-copy"},
