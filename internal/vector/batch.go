@@ -49,6 +49,23 @@ func (b *Batch) Append(src *Batch) {
 	b.Len += src.Len
 }
 
+// SizeBytes is the memory that the rows of a batch from NewBatch take.
+func (b *Batch) SizeBytes() int {
+	size := 0
+	for _, v := range b.Columns {
+		size += v.SizeBytes()
+	}
+	return size
+}
+
+// Pick makes b read as the given columns of src.
+func (b *Batch) Pick(src *Batch, columns []int) {
+	b.Columns, b.Len = b.Columns[:0], src.Len
+	for _, column := range columns {
+		b.Columns = append(b.Columns, src.Columns[column])
+	}
+}
+
 // Slice makes b read as rows [from, to) of src.
 func (b *Batch) Slice(src *Batch, from, to int) {
 	for i, v := range b.Columns {

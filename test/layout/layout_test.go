@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"storage"},
 	{"expr"},
 	{"function"},
-	{"codec", "key"},
+	{"codec", "key", "order"},
 	{"vector"},
 	{"types", "memory", "kernel"},
 	{"sqlerr"},
