@@ -17,6 +17,9 @@ import (
 //
 // Values are the vector's words or, for strings, every length and then all the bytes.
 
+// maxRows bounds a page that has no columns; any other is bounded by its length.
+const maxRows = 1 << 24
+
 // ErrMalformed is a page that does not hold the columns that were asked for.
 var ErrMalformed = errors.New("the page does not match its table's columns")
 
@@ -54,8 +57,8 @@ func maskBytes(rows int) int { return (rows + 7) / 8 }
 // Decode makes out, from vector.NewBatch, the rows of a page. Its strings borrow from the page.
 func Decode(out *vector.Batch, columns []segment.Column, page []byte) error {
 	in := cursor{rest: page}
-	out.Len = in.count(len(page))
-	if in.count(len(columns)) != len(columns) {
+	out.Len = in.count(maxRows)
+	if in.count(len(columns)) != len(columns) || 8*len(page) < out.Len*len(columns) {
 		return ErrMalformed
 	}
 	for i, v := range out.Columns {

@@ -1,0 +1,99 @@
+package maintain
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/basalt/basalt/internal/catalog"
+)
+
+const (
+	// fanIn is the most groups in a merge: a sorted one holds a slab of each in memory.
+	fanIn = 16
+	// tierGroups is the fewest groups that the background merges.
+	tierGroups = 4
+	// tinyBytes is the size below which groups count as equal, since rewriting one costs less
+	// than its fsync.
+	tinyBytes = 128 << 10
+	// smallBytes is the size above which a group scans as fast as any.
+	smallBytes = 32 << 20
+	// fullFraction is the part of segment_size, as a divisor, at which a group is left alone.
+	// Every output of a merge but the last is larger, so merging always ends.
+	fullFraction = 3
+)
+
+// policy says which groups are worth merging.
+type policy int
+
+const (
+	// background merges only where each input's size at least doubles, so a row is rewritten a
+	// logarithmic number of times, and a bucket keeps a logarithmic number of groups.
+	background policy = iota
+	// thorough also merges any small groups.
+	thorough
+)
+
+// task is the inputs of one rewrite, in load order.
+type task = []*catalog.Part
+
+func totalBytes(parts []*catalog.Part) (total int64) {
+	for _, part := range parts {
+		total += part.Size().Bytes
+	}
+	return total
+}
+
+// stretches returns the parts that are wanted, in lists that may each be rewritten as one:
+// neighbours if the table keeps its order, and otherwise the parts of a bucket.
+func stretches(options *catalog.Options, parts []*catalog.Part, wanted func(*catalog.Part) bool) (lists []task) {
+	byKey, gaps := map[int64]task{}, int64(0)
+	for _, part := range parts {
+		switch {
+		case !wanted(part):
+			gaps++
+		case options.Ordered():
+			byKey[gaps] = append(byKey[gaps], part)
+		case part.Group != nil:
+			byKey[int64(part.Group.Bucket)] = append(byKey[int64(part.Group.Bucket)], part)
+		default:
+			byKey[0] = append(byKey[0], part)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		lists = append(lists, byKey[key])
+	}
+	return lists
+}
+
+func conversions(options *catalog.Options, parts []*catalog.Part, sealed func(*catalog.Run) bool) []task {
+	return stretches(options, parts, func(part *catalog.Part) bool { return part.Run != nil && sealed(part.Run) })
+}
+
+func (p policy) merges(options *catalog.Options, parts []*catalog.Part) (tasks []task) {
+	open := func(part *catalog.Part) bool {
+		return part.Group != nil && part.Size().Bytes < options.MaxSegmentBytes()/fullFraction
+	}
+	for _, groups := range stretches(options, parts, open) {
+		for len(groups) > 1 {
+			n := p.worthMerging(groups[:min(len(groups), fanIn)])
+			if n > 1 {
+				tasks = append(tasks, groups[:n])
+			}
+			groups = groups[max(n, 1):]
+		}
+	}
+	return tasks
+}
+
+// worthMerging is the length of the longest prefix of groups that the policy would merge.
+func (p policy) worthMerging(groups []*catalog.Part) (n int) {
+	var total, largest int64
+	for i, group := range groups {
+		size := max(group.Size().Bytes, tinyBytes)
+		total, largest = total+size, max(largest, size)
+		if i+1 >= tierGroups && 2*largest <= total || p == thorough && largest < smallBytes {
+			n = i + 1
+		}
+	}
+	return n
+}

@@ -1,0 +1,194 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/storage/foundation"
+	"github.com/basalt/basalt/internal/storage/segment"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+const (
+	// A slab is cut short at maxSlabBytes as vectors, or at the fraction slabShare of the budget.
+	maxSlabBytes = 64 << 20
+	slabShare    = 32
+	// encodingShare is the fraction of the budget that one output's slabs in flight may take.
+	encodingShare = 8
+	// syncWorkers is how many finished files wait for their fsync together, and so share
+	// commits of the file system's journal.
+	syncWorkers = 32
+	// footerBytesPerColumn is the room that a segment leaves for a column's sketch and statistics.
+	footerBytesPerColumn = 5 << 10
+)
+
+// output encodes slabs in parallel, and writes them to segment groups in the order of submission.
+type output struct {
+	layout
+	txn   *Txn
+	arena *memory.Arena
+	// ctx ends at the first failure, which is then its cause.
+	ctx  context.Context
+	fail context.CancelCauseFunc
+
+	workers   int
+	slabBytes int
+	dataBytes int64 // the most in one segment, before its footer
+
+	encoders chan *slabEncoder
+	queue    chan *slabJob
+	written  chan struct{}
+	stopped  bool
+
+	// These belong to the goroutine that writes.
+	open   *groupWriter
+	groups []*catalog.Group
+	syncs  errgroup.Group
+}
+
+type slabEncoder struct {
+	*segment.Encoder
+	scratch *vector.Batch
+}
+
+// slabJob is a slab to encode and write.
+type slabJob struct {
+	bucket      catalog.Bucket
+	startsGroup bool
+	// rows returns flat vectors, maybe in scratch, which are not used after done is called.
+	rows func(scratch *vector.Batch) *vector.Batch
+	done func()
+
+	encoded chan *segment.EncodedSlab // is sent nil on failure
+}
+
+// groupWriter is a group in the making. At width 1 it is one segment, with no parity.
+type groupWriter struct {
+	*segment.Writer
+	file  foundation.File
+	group *catalog.Group
+}
+
+func (t *Txn) newOutput(ctx context.Context, l layout, segmentBytes int64) *output {
+	budget := t.store.pool.Limit()
+	o := &output{layout: l, txn: t, arena: t.store.pool.NewArena(), written: make(chan struct{})}
+	o.ctx, o.fail = context.WithCancelCause(ctx)
+	o.dataBytes = segmentBytes - min(int64(len(l.columns))*footerBytesPerColumn, segmentBytes/8)
+	o.slabBytes = int(min(maxSlabBytes, budget/slabShare, segmentBytes/2))
+	o.workers = min(runtime.GOMAXPROCS(0), int(budget/encodingShare)/o.slabBytes)
+	o.encoders, o.queue = make(chan *slabEncoder, o.workers), make(chan *slabJob, 2*o.workers)
+	for range o.workers {
+		o.encoders <- &slabEncoder{segment.NewEncoder(o.arena), o.newBatch()}
+	}
+	o.syncs.SetLimit(syncWorkers)
+	go o.writeAll()
+	return o
+}
+
+func (o *output) newBatch() *vector.Batch { return vector.NewBatch(o.arena, o.relation.Types()) }
+
+// guard runs a step unless the output has failed, and fails it if the step does.
+func (o *output) guard(step func() error) {
+	var err error
+	defer func() {
+		if err != nil {
+			o.fail(err)
+		}
+	}()
+	defer sqlerr.Recover(&err)
+	if o.ctx.Err() == nil {
+		err = step()
+	}
+}
+
+// submit waits for an encoder to be free. Its error may be that of an earlier slab.
+func (o *output) submit(job slabJob) error {
+	job.encoded = make(chan *segment.EncodedSlab, 1)
+	o.queue <- &job
+	encoder := <-o.encoders
+	go func() {
+		var slab *segment.EncodedSlab
+		o.guard(func() error {
+			slab = encoder.EncodeSlab(job.rows(encoder.scratch))
+			job.done()
+			return nil
+		})
+		o.encoders <- encoder
+		job.encoded <- slab
+	}()
+	return context.Cause(o.ctx)
+}
+
+func (o *output) writeAll() {
+	defer close(o.written)
+	for job := range o.queue {
+		slab := <-job.encoded
+		o.guard(func() error { return o.write(job, slab) })
+	}
+	o.endGroup()
+	_ = o.syncs.Wait() // Their errors went to fail.
+}
+
+func (o *output) write(job *slabJob, slab *segment.EncodedSlab) error {
+	if o.open != nil && (job.startsGroup || o.open.Size()+int64(slab.SizeBytes()) > o.dataBytes) {
+		o.endGroup()
+	}
+	if o.open == nil {
+		store, id := o.txn.store, o.txn.newSegment()
+		file, err := store.node.Create(o.ctx, id)
+		if err != nil {
+			return err
+		}
+		group := &catalog.Group{Bucket: job.bucket, Segments: []catalog.Segment{{File: id, Node: store.node.Name()}}}
+		o.open = &groupWriter{segment.NewWriter(file, store.files.identity(id), o.columns), file, group}
+		o.groups = append(o.groups, group)
+	}
+	o.open.group.Segments[0].Rows += int64(slab.Rows())
+	return o.open.Add(slab)
+}
+
+func (o *output) endGroup() {
+	w := o.open
+	if o.open = nil; w == nil {
+		return
+	}
+	o.syncs.Go(func() error {
+		o.guard(func() error {
+			err := w.Finish()
+			w.group.Segments[0].Bytes = w.Size()
+			return errors.Join(err, w.file.Sync())
+		})
+		if err := w.file.Close(); err != nil {
+			o.fail(err)
+		}
+		return nil
+	})
+}
+
+func (o *output) stop() {
+	if !o.stopped {
+		o.stopped = true
+		close(o.queue)
+		<-o.written
+	}
+}
+
+func (o *output) finish() ([]*catalog.Group, error) {
+	o.stop()
+	if err := context.Cause(o.ctx); err != nil {
+		return nil, err
+	}
+	return o.groups, nil
+}
+
+func (o *output) close() {
+	o.fail(errEnded)
+	o.stop()
+	o.arena.Close()
+}

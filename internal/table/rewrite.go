@@ -1,0 +1,117 @@
+package table
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/order"
+	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+// Rewrite replaces parts of a table with new groups of the same rows, and commits that at once.
+// The inputs come from the statement's snapshot, in load order. They are either sealed runs or
+// groups of one bucket, and in a table that keeps its order they are neighbours. If one changes
+// meanwhile, the error is catalog.ErrInputsChanged. Rewrites may run side by side.
+func (s *Statement) Rewrite(ctx context.Context, relation *catalog.Relation, inputs []*catalog.Part) (err error) {
+	defer sqlerr.Recover(&err)
+	store, l := s.txn.store, layoutOf(relation)
+	t := store.Begin()
+	defer t.Rollback()
+	var out sink
+	if group := inputs[0].Group; group != nil {
+		out = t.newStream(ctx, l, group.Bucket)
+	} else {
+		out = t.newSink(ctx, l)
+	}
+	groups, err := fill(out, func(add func(*vector.Batch) error) error { return store.readParts(ctx, l, inputs, add) })
+	if err != nil {
+		return err
+	}
+	return store.catalog.Commit(ctx, func(e *catalog.Edit) error { return e.Replace(inputs, groups) })
+}
+
+// readParts gives the rows of runs or of groups to add, keeping the sort order of groups.
+func (s *Store) readParts(ctx context.Context, l layout, parts []*catalog.Part, add func(*vector.Batch) error) (err error) {
+	arena := s.pool.NewArena()
+	defer arena.Close()
+	var sources []source
+	for _, part := range parts {
+		if part.Run != nil {
+			err = s.readPages(ctx, arena, l, part.Run, part.Run.Live().Pages, add)
+		} else {
+			sources, err = s.appendGroup(ctx, sources, l, part.Group)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	keys := clusteringKeys(l.relation)
+	if len(keys) == 0 {
+		reader := newSlabReader(ctx, arena, l)
+		defer reader.close()
+		return reader.copy(slabsOf(sources), add)
+	}
+	var cursors []*cursor
+	for _, source := range sources {
+		c := &cursor{reader: newSlabReader(ctx, arena, l), keys: vector.Vector{Arena: arena}}
+		c.reader.slabs = source.slabs
+		defer c.reader.close()
+		cursors = append(cursors, c)
+	}
+	return merge(arena, l, keys, cursors, add)
+}
+
+// cursor is a place in a sorted segment.
+type cursor struct {
+	reader *slabReader
+	batch  *vector.Batch // nil at the end
+	keys   vector.Vector
+	row    int
+}
+
+// merge gives the rows of sorted segments to add, in order. It works a batch at a time: rows up
+// to the least of the cursors' last keys precede all that are unread, so they can be sorted alone.
+func merge(arena *memory.Arena, l layout, keys []order.Key, cursors []*cursor, add func(*vector.Batch) error) (err error) {
+	encoder, columns := order.NewEncoder(keys), l.relation.Types()
+	ready, piece := vector.NewBatch(arena, columns), vector.NewBatch(arena, columns)
+	for {
+		for _, c := range cursors {
+			if c.row < c.keys.Len {
+				continue
+			}
+			if c.batch, err = c.reader.next(); err != nil {
+				return err
+			}
+			if c.batch != nil {
+				encoder.Encode(c.batch, &c.keys)
+				c.row = 0
+			}
+		}
+		if cursors = slices.DeleteFunc(cursors, func(c *cursor) bool { return c.batch == nil }); len(cursors) == 0 {
+			return nil
+		}
+		bound := slices.MinFunc(cursors, func(a, b *cursor) int { return bytes.Compare(a.lastKey(), b.lastKey()) }).lastKey()
+		ready.Reset()
+		for _, c := range cursors {
+			end := sort.Search(c.keys.Len, func(row int) bool { return bytes.Compare(c.keys.Bytes(row), bound) > 0 })
+			if end > c.row {
+				piece.Slice(c.batch, c.row, end)
+				ready.Append(piece)
+				c.row = end
+			}
+		}
+		sorted := order.Rows(arena, ready, keys)
+		piece.Gather(ready, sorted)
+		memory.Free(arena, sorted)
+		if err := add(piece); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *cursor) lastKey() []byte { return c.keys.Bytes(c.keys.Len - 1) }

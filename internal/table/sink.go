@@ -1,0 +1,98 @@
+package table
+
+import (
+	"context"
+
+	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/storage/segment"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+// sink turns rows into segment groups. Its methods are called one at a time.
+type sink interface {
+	// add copies rows.
+	add(*vector.Batch) error
+	// finish returns the groups, which are durable.
+	finish() ([]*catalog.Group, error)
+	// close stops the sink's goroutines and frees its memory, whether or not it has finished.
+	close()
+}
+
+// newSink returns a sink for rows in any order.
+func (t *Txn) newSink(ctx context.Context, l layout) sink {
+	if l.relation.Options.Ordered() {
+		return t.newStream(ctx, l, 0)
+	}
+	return t.newSorter(ctx, l)
+}
+
+// fill runs a sink over the rows that produce adds.
+func fill(s sink, produce func(add func(*vector.Batch) error) error) ([]*catalog.Group, error) {
+	defer s.close()
+	if err := produce(s.add); err != nil {
+		return nil, err
+	}
+	return s.finish()
+}
+
+// stream is a sink that keeps the order of its rows, which are all of one bucket.
+type stream struct {
+	*output
+	bucket catalog.Bucket
+	open   *vector.Batch
+	piece  *vector.Batch
+	// spare holds batches that have been encoded, and whose buffers can be filled again.
+	spare chan *vector.Batch
+}
+
+func (t *Txn) newStream(ctx context.Context, l layout, bucket catalog.Bucket) *stream {
+	out := t.newOutput(ctx, l, l.relation.Options.MaxSegmentBytes())
+	return &stream{output: out, bucket: bucket, open: out.newBatch(), piece: out.newBatch(), spare: make(chan *vector.Batch, out.workers+1)}
+}
+
+func (s *stream) add(batch *vector.Batch) error {
+	for from := 0; from < batch.Len; {
+		rows := min(batch.Len-from, segment.MaxSlabRows-s.open.Len)
+		full := s.open.Len+rows == segment.MaxSlabRows
+		for room := s.slabBytes - ownedBytes(s.open); rows > 0 && copiedBytes(batch, from, from+rows) > room; {
+			rows, full = rows/2, true
+		}
+		if s.open.Len == 0 {
+			rows = max(rows, 1)
+		}
+		s.piece.Slice(batch, from, from+rows)
+		s.open.Append(s.piece)
+		from += rows
+		if full {
+			if err := s.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *stream) flush() error {
+	slab := s.open
+	err := s.submit(slabJob{
+		bucket: s.bucket,
+		rows:   func(*vector.Batch) *vector.Batch { return slab },
+		done:   func() { s.spare <- slab },
+	})
+	select {
+	case s.open = <-s.spare:
+		s.open.Reset()
+	default:
+		s.open = s.newBatch()
+	}
+	return err
+}
+
+func (s *stream) finish() ([]*catalog.Group, error) {
+	if s.open.Len > 0 {
+		if err := s.flush(); err != nil {
+			return nil, err
+		}
+	}
+	return s.output.finish()
+}

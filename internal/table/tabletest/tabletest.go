@@ -1,0 +1,97 @@
+// Package tabletest gives tests a store in a temporary folder.
+package tabletest
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/table"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+// The database and schema that Open makes.
+const (
+	Database = "basalt"
+	Schema   = "public"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Pool returns a memory budget that lasts as long as the test.
+func Pool(t testing.TB, bytes int64) *memory.Pool {
+	t.Helper()
+	pool, err := memory.NewPool(bytes)
+	must(t, err)
+	t.Cleanup(func() { must(t, pool.Close()) })
+	return pool
+}
+
+// Open returns a store that lasts as long as the test.
+func Open(t testing.TB) *table.Store {
+	t.Helper()
+	store, err := table.Open(t.Context(), table.Config{Dir: t.TempDir(), Pool: Pool(t, 1<<30)})
+	must(t, err)
+	t.Cleanup(func() { must(t, store.Close()) })
+	Bootstrap(t, store)
+	return store
+}
+
+// Bootstrap makes Database and Schema in a new store.
+func Bootstrap(t testing.TB, store *table.Store) {
+	t.Helper()
+	must(t, store.Alter(t.Context(), func(e *catalog.Edit) error {
+		database := &catalog.Database{Name: Database}
+		return errors.Join(e.CreateDatabase(database), e.CreateSchema(&catalog.Schema{Name: Schema, DatabaseID: database.ID}))
+	}))
+}
+
+// SchemaID is the ID of Schema.
+func SchemaID(store *table.Store) catalog.ID {
+	snapshot := store.Catalog()
+	return snapshot.Schema(snapshot.Database(Database).ID, Schema).ID
+}
+
+// CreateTable commits a table in Schema.
+func CreateTable(t testing.TB, store *table.Store, name string, columns []catalog.Column, options ...catalog.Option) *catalog.Relation {
+	t.Helper()
+	parsed, err := catalog.ParseOptions(columns, options)
+	must(t, err)
+	relation := &catalog.Relation{Name: name, SchemaID: SchemaID(store), Columns: columns, Options: parsed}
+	must(t, store.Alter(t.Context(), func(e *catalog.Edit) error { return e.CreateRelation(relation) }))
+	return relation
+}
+
+// Insert commits rows as one statement.
+func Insert(t testing.TB, store *table.Store, relation *catalog.Relation, batches ...*vector.Batch) {
+	t.Helper()
+	txn := store.Begin()
+	defer txn.Rollback()
+	statement, err := txn.Statement(t.Context())
+	must(t, err)
+	writer, err := statement.NewWriter(t.Context(), relation)
+	must(t, err)
+	for _, batch := range batches {
+		must(t, writer.Append(batch))
+	}
+	must(t, writer.Close())
+	must(t, txn.Commit(t.Context()))
+}
+
+// View returns a table's committed rows, which stay readable as long as the test lasts.
+func View(t testing.TB, store *table.Store, relation *catalog.Relation) *table.View {
+	t.Helper()
+	txn := store.Begin()
+	t.Cleanup(txn.Rollback)
+	statement, err := txn.Statement(t.Context())
+	must(t, err)
+	view, err := statement.View(t.Context(), relation)
+	must(t, err)
+	return view
+}

@@ -1,0 +1,149 @@
+package table
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/storage/foundation"
+	"github.com/basalt/basalt/internal/storage/page"
+)
+
+var errEnded = sqlerr.New(sqlerr.NoActiveSQLTransaction, "the transaction has ended")
+
+// Txn is a transaction. One goroutine uses it at a time, and must end it.
+type Txn struct {
+	store *Store
+	ended bool
+
+	keepSnapshot bool
+	kept         *catalog.Snapshot
+	statements   []*Statement
+	writers      []*Writer
+
+	// changes is the DDL so far; preview is previewBase with all of it.
+	changes              []catalog.Change
+	preview, previewBase *catalog.Snapshot
+
+	tables    map[catalog.ID]*ownRows
+	truncated []catalog.ID
+	arena     *memory.Arena
+
+	// files lists what the transaction's writers made, on whichever goroutine.
+	filesMu sync.Mutex
+	files   []foundation.FileID
+}
+
+// Begin starts a transaction, in which each statement sees all that was committed before it.
+func (s *Store) Begin() *Txn { return &Txn{store: s} }
+
+// KeepSnapshot makes the next statement's snapshot serve all later ones, as REPEATABLE READ asks.
+func (t *Txn) KeepSnapshot() { t.keepSnapshot = true }
+
+// Statement starts a statement. Several may be open at once.
+func (t *Txn) Statement(context.Context) (*Statement, error) {
+	if t.ended {
+		return nil, errEnded
+	}
+	c := t.store.catalog
+	if t.keepSnapshot && t.kept == nil {
+		t.kept = c.Pin(nil)
+	}
+	s := &Statement{txn: t, base: c.Pin(t.kept)}
+	t.statements = append(t.statements, s)
+	var err error
+	if s.catalog, err = t.previewOf(s.base); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (t *Txn) previewOf(base *catalog.Snapshot) (*catalog.Snapshot, error) {
+	if len(t.changes) == 0 {
+		return base, nil
+	}
+	if base != t.previewBase {
+		preview, err := t.store.catalog.Preview(base, t.changes...)
+		if err != nil {
+			return nil, err
+		}
+		t.preview, t.previewBase = preview, base
+	}
+	return t.preview, nil
+}
+
+// Commit makes all of the transaction durable and visible, or none of it, and ends it. Only the
+// code TransactionResolutionUnknown leaves open which.
+func (t *Txn) Commit(ctx context.Context) (err error) {
+	if t.ended {
+		return errEnded
+	}
+	defer t.Rollback()
+	defer sqlerr.Recover(&err)
+	if len(t.writers) > 0 {
+		return sqlerr.New(sqlerr.Internal, "commit with a writer still open")
+	}
+	c, hasPages := &commit{changes: t.changes}, false
+	for _, own := range t.tables {
+		for _, part := range own.parts {
+			a := addition{table: own.relation, group: part.group}
+			if part.group == nil {
+				a.encoded, a.page.Rows, hasPages = page.Encode(own.columns, part.rows), int64(part.rows.Len), true
+			}
+			c.appends = append(c.appends, a)
+		}
+	}
+	switch {
+	case len(c.changes) == 0 && len(c.appends) == 0:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case hasPages:
+		return t.store.log.submit(c)
+	}
+	return t.store.catalog.Commit(ctx, c.apply)
+}
+
+// Rollback ends the transaction, unless it has ended. Its files are left to the collector.
+func (t *Txn) Rollback() {
+	if t.ended {
+		return
+	}
+	t.ended = true
+	for len(t.writers) > 0 {
+		t.writers[0].Abort()
+	}
+	for len(t.statements) > 0 {
+		t.statements[0].Close()
+	}
+	if t.kept != nil {
+		t.store.catalog.Unpin(t.kept)
+	}
+	for _, table := range t.truncated {
+		t.store.countTruncation(table, -1)
+	}
+	if len(t.files) > 0 {
+		t.store.files.release(t.files...)
+	}
+	if t.arena != nil {
+		t.arena.Close()
+	}
+	t.tables = nil
+}
+
+// newSegment names a file that stays until the transaction ends.
+func (t *Txn) newSegment() foundation.FileID {
+	id := t.store.files.hold(foundation.Segment)
+	t.filesMu.Lock()
+	defer t.filesMu.Unlock()
+	t.files = append(t.files, id)
+	return id
+}
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
+}
