@@ -62,7 +62,9 @@ func (o *Options) BucketOf(kind types.Kind, value int64) (bucket Bucket, lo, hi 
 		unit, months := unitsPerDay(kind), int64(o.BucketMonths)
 		year, month, _ := epoch.AddDate(0, 0, int(floorDiv(value, unit))).Date()
 		first := floorDiv(int64(year-epochYear)*12+int64(month)-1, months) * months
-		day := func(month int64) int64 { return (epoch.AddDate(0, int(month), 0).Unix() - epoch.Unix()) / secondsPerDay }
+		day := func(month int64) int64 {
+			return (epoch.AddDate(0, int(month), 0).Unix() - epoch.Unix()) / secondsPerDay
+		}
 		lo, width = day(first)*unit, (day(first+months)-day(first))*unit
 	}
 	if lo > highest-width {

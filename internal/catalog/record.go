@@ -172,4 +172,3 @@ func (s *stored) build(records map[string][]byte) error {
 }
 
 func (s *Snapshot) records() int { return s.objects.Len() + s.partCount }
-

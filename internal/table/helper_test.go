@@ -97,7 +97,9 @@ func openWorld(t testing.TB, backend catalog.Backend, disk *vfs.Memory, budget i
 	return &world{t, store, maintain.New(store), disk}
 }
 
-func newWorld(t testing.TB) *world { return openWorld(t, new(catalog.Memory), vfs.NewMemory(), 256<<20) }
+func newWorld(t testing.TB) *world {
+	return openWorld(t, new(catalog.Memory), vfs.NewMemory(), 256<<20)
+}
 
 func (w *world) create(name string, options ...catalog.Option) *catalog.Relation {
 	return tabletest.CreateTable(w, w.Store, name, columns(), options...)
