@@ -1,0 +1,203 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"github.com/basalt/basalt/internal/expr"
+	"github.com/basalt/basalt/internal/function"
+	"github.com/basalt/basalt/internal/sql/plan"
+	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/types"
+)
+
+// aggregate is a SQL aggregate: an expression over the executor's folds.
+type aggregate struct {
+	// signatures have one argument each; only Name, Args and Doc are set.
+	signatures []*function.Func
+	build      func(c aggregateCall) *expr.Expr
+}
+
+var aggregates = map[string]aggregate{}
+
+func init() {
+	declare := func(name, doc string, args []types.Type, build func(aggregateCall) *expr.Expr) {
+		a := aggregate{build: build}
+		for _, arg := range args {
+			a.signatures = append(a.signatures, &function.Func{Name: name, Args: []types.Type{arg}, Doc: doc})
+		}
+		aggregates[name] = a
+	}
+	foldOf := func(f function.Aggregate) func(aggregateCall) *expr.Expr {
+		return func(c aggregateCall) *expr.Expr { return c.fold(f, c.arg) }
+	}
+	var (
+		anything = []types.Type{types.Unknown}
+		boolean  = []types.Type{types.Bool}
+		numbers  = []types.Type{types.Int2, types.Int4, types.Int8, types.Numeric, types.Float4, types.Float8}
+		summable = append(slices.Clone(numbers), types.Interval)
+		ordered  = append(slices.Clone(summable), types.Text, types.Char, types.Bytea, types.Date, types.Time, types.Timestamp, types.TimestampTZ)
+	)
+	declare("count", "Counts values that are not NULL, or with `*`, rows.", anything, aggregateCall.count)
+	declare("sum", "Adds the values.", summable, aggregateCall.sum)
+	declare("avg", "The mean of the values.", summable, aggregateCall.average)
+	declare("min", "The least value.", ordered, foldOf(function.Min))
+	declare("max", "The greatest value.", ordered, foldOf(function.Max))
+	declare("any_value", "Some value that is not NULL.", anything, foldOf(function.Min))
+	declare("bool_and", "Whether all values are true.", boolean, foldOf(function.Min))
+	declare("every", "The same as `bool_and`.", boolean, foldOf(function.Min))
+	declare("bool_or", "Whether some value is true.", boolean, foldOf(function.Max))
+	for _, s := range []struct {
+		name, doc    string
+		sample, root bool
+	}{
+		{"var_pop", "The population variance", false, false},
+		{"var_samp", "The sample variance", true, false},
+		{"variance", "The sample variance", true, false},
+		{"stddev_pop", "The population standard deviation", false, true},
+		{"stddev_samp", "The sample standard deviation", true, true},
+		{"stddev", "The sample standard deviation", true, true},
+	} {
+		declare(s.name, s.doc+" of integers or numerics.", numbers, func(c aggregateCall) *expr.Expr { return c.spread(s.sample, s.root) })
+	}
+}
+
+// missingAggregates are PostgreSQL's other aggregates, which are refused rather than called unknown.
+var missingAggregates = strings.Fields(`array_agg bit_and bit_or bit_xor corr covar_pop covar_samp json_agg json_object_agg
+	jsonb_agg jsonb_object_agg range_agg range_intersect_agg regr_avgx regr_avgy regr_count regr_intercept regr_r2
+	regr_slope regr_sxx regr_sxy regr_syy string_agg xmlagg`)
+
+// aggregateCall is one use of an aggregate.
+type aggregateCall struct {
+	b     *binder
+	level *level
+	call  *ast.FuncCall
+	// arg is nil for count(*).
+	arg, filter *expr.Expr
+}
+
+// bindAggregate gives a call to the innermost level whose columns it reads.
+func (b *binder) bindAggregate(call *ast.FuncCall, name string, a aggregate) *expr.Expr {
+	refuseIf(len(call.AggOrder) > 0, call.Location, "ORDER BY in an aggregate call")
+	if name == "count" && len(call.Args) == 0 && !call.AggStar {
+		failf(call.Location, sqlerr.WrongObjectType, "count(*) must be used to call a parameterless aggregate function")
+	}
+	type mark struct{ reads, subqueryUses int }
+	var marks []mark
+	here := b.scope
+	for s := here; s != nil; s = s.outer {
+		marks = append(marks, mark{s.level.reads, len(s.level.subqueryUses)})
+	}
+	b.spend(len(marks))
+	args, filter := b.bindAggregateInputs(call)
+	for i, s := 0, here; s != nil; i, s = i+1, s.outer {
+		if s.level.reads == marks[i].reads {
+			continue
+		}
+		if s != here { // Bind again, so that the arguments see that level's rows and not its groups.
+			b.scope, s.level.subqueryUses = s, s.level.subqueryUses[:marks[i].subqueryUses]
+			args, filter = b.bindAggregateInputs(call)
+		}
+		break
+	}
+	c := aggregateCall{b: b, level: b.scope.level, call: call, filter: filter}
+	b.scope = here
+
+	if !call.AggStar || name != "count" {
+		signature := chooseFunction(name, a.signatures, args, call.Location)
+		c.arg = b.passArgument(args[0], signature.Args[0].Kind)
+	}
+	if c.level.inAggregate {
+		failf(call.Location, sqlerr.GroupingError, "aggregate function calls cannot be nested")
+	}
+	if !c.level.afterGrouping() {
+		failf(call.Location, sqlerr.GroupingError, "aggregate functions are not allowed in %s", c.level.clause)
+	}
+	return a.build(c)
+}
+
+func (b *binder) bindAggregateInputs(call *ast.FuncCall) (args []operand, filter *expr.Expr) {
+	l := b.scope.level
+	inAggregate, barsSets := l.inAggregate, l.barsSets
+	l.inAggregate, l.barsSets = true, "aggregate function calls"
+	args = b.bindExprs(call.Args)
+	if call.AggFilter != nil {
+		filter = b.bindCondition(call.AggFilter, "FILTER")
+	}
+	l.inAggregate, l.barsSets = inAggregate, barsSets
+	return args, filter
+}
+
+func (c aggregateCall) fold(f function.Aggregate, arg *expr.Expr) *expr.Expr {
+	distinct := c.call.AggDistinct && f != function.Min && f != function.Max
+	return c.b.fold(c.level, plan.Fold{Func: f, Arg: arg, Distinct: distinct, Filter: c.filter})
+}
+
+func (c aggregateCall) count() *expr.Expr {
+	if c.arg == nil || c.arg.Op == expr.OpConst && !c.arg.Value.Null && !c.call.AggDistinct {
+		return c.fold(function.CountRows, nil)
+	}
+	return c.fold(function.Count, c.arg)
+}
+
+// sum keeps the common sum(CASE WHEN ... THEN price ELSE 0 END) in fixed point, although its terms
+// differ in scale: it sums the terms of each scale apart, and adds up the sums that are not NULL.
+func (c aggregateCall) sum() *expr.Expr {
+	parts := c.b.splitByScale(c.arg)
+	if parts == nil || c.call.AggDistinct {
+		return c.fold(function.Sum, c.arg)
+	}
+	var total *expr.Expr
+	for _, part := range parts {
+		sum := c.b.convert(c.fold(function.Sum, part), types.Numeric)
+		if total != nil {
+			sum = &expr.Expr{Op: expr.OpCoalesce, Type: types.Numeric, Args: []*expr.Expr{c.b.apply("+", total, sum), total, sum}}
+		}
+		total = sum
+	}
+	return total
+}
+
+func (c aggregateCall) average() *expr.Expr {
+	divisor := types.KindFloat8
+	switch c.arg.Type.Kind {
+	case types.KindFloat4:
+		c.arg = c.b.convert(c.arg, types.Float8)
+	case types.KindInt2, types.KindInt4, types.KindInt8, types.KindNumeric:
+		divisor = types.KindNumeric
+	}
+	// The sum is NULL where the count is zero.
+	return c.b.apply("/", c.sum(), c.b.convertKind(c.count(), divisor))
+}
+
+// spread is the variance, (n*Σx² - (Σx)²) / (n*n or n*(n-1)), or its root. With floats that
+// formula would lose its digits to cancellation.
+func (c aggregateCall) spread(sample, root bool) *expr.Expr {
+	b := c.b
+	refuseIf(c.call.AggDistinct, c.call.Location, "DISTINCT in a variance or standard deviation")
+	if c.arg.Type.Layout() == types.LayoutFloat64 {
+		fail(c.call.Location, sqlerr.Unsupported("the variance or standard deviation of %s", c.arg.Type.Kind).
+			WithHint("Cast the argument to numeric."))
+	}
+	x, n := b.convertKind(c.arg, types.KindNumeric), b.convertKind(c.count(), types.KindNumeric)
+	sum, squares := c.fold(function.Sum, x), c.fold(function.Sum, b.apply("*", x, x))
+	numerator := b.convert(b.apply("-", b.apply("*", n, squares), b.apply("*", sum, sum)), types.Numeric)
+	freedom := n
+	if sample {
+		freedom = b.apply("-", n, intConst(1))
+	}
+	result := b.apply("/", numerator, b.apply("*", n, freedom))
+	if root {
+		result = b.apply("round", b.apply("sqrt", result), b.apply("scale", result))
+		// NaN has no scale.
+		result = &expr.Expr{Op: expr.OpCoalesce, Type: types.Numeric, Args: []*expr.Expr{result, numerator}}
+	}
+	zero := operand{Expr: intConst(0)}
+	return &expr.Expr{Op: expr.OpCase, Type: types.Numeric, Args: []*expr.Expr{
+		b.compare("<=", operand{Expr: freedom}, zero, noLocation), expr.Const(types.Numeric, types.Null),
+		b.compare("=", operand{Expr: numerator}, zero, noLocation), b.convert(zero.Expr, types.Numeric),
+		result,
+	}}
+}
