@@ -106,7 +106,7 @@ func (s *Shell) describeTable(ctx context.Context, written string) error {
 	if len(name) == 2 {
 		where += " AND schema_name = " + Literal(name[0])
 	}
-	return s.execute(ctx, request{sql: `SELECT schema_name AS schema, column_name AS "column", data_type AS type, not_null, default_value AS "default"
+	return s.execute(ctx, request{sql: `SELECT schema_name AS schema, column_name AS "column", type, not_null, default_value AS "default"
 FROM sys.columns WHERE ` + where + ` ORDER BY schema_name, position`})
 }
 

@@ -1,0 +1,63 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/pgwire"
+	"github.com/basalt/basalt/internal/session"
+	"github.com/basalt/basalt/internal/storage/vfs"
+)
+
+const passwordFileName = "password"
+
+// bootstrap creates the superuser and the first database, in one commit, unless they exist. A
+// generated password is durable before that commit, and a start that finds no superuser begins
+// again, so being killed at any point never leaves a password that nobody knows.
+func (n *Node) bootstrap(ctx context.Context, password string) error {
+	path := filepath.Join(n.engine.Dir, passwordFileName)
+	if verifier := n.engine.Verifier(Superuser); verifier != "" {
+		n.passwordIgnored = password != "" && !pgwire.Verifies(verifier, password)
+		if _, err := os.Stat(path); err == nil {
+			n.passwordFile = path
+		}
+		return nil
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if password == "" {
+		password, n.passwordFile = rand.Text(), path
+		if err := writePassword(n.engine.Dir, password); err != nil {
+			return fmt.Errorf("could not keep the generated password: %w", err)
+		}
+	}
+	verifier, err := pgwire.NewVerifier(password)
+	if err != nil {
+		return err
+	}
+	user, database := &catalog.User{Name: Superuser, Superuser: true, Verifier: verifier}, session.NewDatabase(Database)
+	return n.engine.Store.Alter(ctx, func(e *catalog.Edit) error {
+		return errors.Join(e.CreateUser(user), database(e))
+	})
+}
+
+// writePassword makes a file that only its owner can read.
+func writePassword(path, password string) error {
+	dir, err := vfs.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	file, err := dir.Create(passwordFileName)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt([]byte(password+"\n"), 0)
+	return errors.Join(err, file.Sync(), file.Close(), dir.Sync())
+}

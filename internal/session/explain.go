@@ -1,0 +1,61 @@
+package session
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/basalt/basalt/internal/sql/bind"
+	"github.com/basalt/basalt/internal/sql/execute"
+	"github.com/basalt/basalt/internal/sql/plan"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+func (p *Portal) explain(explain *bind.Explain) (lines []string, err error) {
+	var program *execute.Program
+	start := time.Now()
+	var compileTime time.Duration
+	run := func(query *plan.Query, emit func(*vector.Batch) error) (err error) {
+		before := time.Now()
+		program, err = p.compile(query)
+		if compileTime = time.Since(before); err != nil || !explain.Analyze {
+			return err
+		}
+		return program.Run(p.ctx, emit)
+	}
+	var heading string
+	switch b := explain.Statement.(type) {
+	case *bind.Select:
+		err = run(b.Query, func(*vector.Batch) error { return nil })
+	case *bind.Insert:
+		if heading = "Insert on " + b.Relation.Name; explain.Analyze {
+			_, err = p.insert(b, run)
+		} else {
+			err = run(b.Query, nil)
+		}
+	case *bind.CreateTable:
+		if heading = "Create table " + b.Name.Name; explain.Analyze {
+			_, err = p.createTable(b, run)
+		} else if b.Query != nil {
+			err = run(b.Query, nil)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	runTime, indent := time.Since(start)-compileTime, ""
+	if heading != "" {
+		lines, indent = []string{heading}, "  "
+	}
+	if program != nil {
+		for _, line := range program.Explain(explain.Analyze) {
+			lines = append(lines, indent+line)
+		}
+	}
+	if explain.Summary {
+		lines = append(lines, fmt.Sprintf("Planning Time: %.3f ms", 1000*(p.bindTime+compileTime).Seconds()))
+	}
+	if explain.Summary && explain.Analyze {
+		lines = append(lines, fmt.Sprintf("Execution Time: %.3f ms", 1000*runTime.Seconds()))
+	}
+	return lines, nil
+}
