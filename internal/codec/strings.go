@@ -47,17 +47,17 @@ func parseBytea(text []byte, out *vector.Vector, row int) (err error) {
 	start := len(out.Data)
 	value := out.GrowData(len(text))[:0]
 	if digits, ok := bytes.CutPrefix(text, []byte(`\x`)); ok {
-		value, err = appendUnhexed(value, digits)
+		value, err = AppendUnhexed(value, digits)
 	} else {
-		value, err = appendUnescaped(value, text)
+		value, err = AppendUnescaped(value, text)
 	}
 	out.TruncateData(start + len(value))
 	out.Spans()[row] = vector.NewSpan(start, len(value))
 	return err
 }
 
-// appendUnhexed reads pairs of digits, which white space may part.
-func appendUnhexed(dst, digits []byte) ([]byte, error) {
+// AppendUnhexed reads pairs of digits, which white space may part.
+func AppendUnhexed(dst, digits []byte) ([]byte, error) {
 	for {
 		before := len(dst)
 		dst, _ = hex.AppendDecode(dst, digits) // What stopped it is examined next.
@@ -80,7 +80,8 @@ func appendUnhexed(dst, digits []byte) ([]byte, error) {
 	}
 }
 
-func appendUnescaped(dst, text []byte) ([]byte, error) {
+// AppendUnescaped reads the escape format of bytea.
+func AppendUnescaped(dst, text []byte) ([]byte, error) {
 	for {
 		plain, rest, escaped := bytes.Cut(text, []byte(`\`))
 		if dst = append(dst, plain...); !escaped {

@@ -5,4 +5,5 @@ import (
 	_ "github.com/basalt/basalt/internal/function/number"
 	_ "github.com/basalt/basalt/internal/function/system"
 	_ "github.com/basalt/basalt/internal/function/temporal"
+	_ "github.com/basalt/basalt/internal/function/text"
 )
