@@ -71,7 +71,12 @@ type Func struct {
 	// Total is set if no argument makes the kernel fail, so that it may run on rows that the
 	// query would not have shown it.
 	Total bool
+	// TotalFor, if set, says so of some calls, such as those with a constant and valid pattern.
+	TotalFor func(call *Call) bool
 }
+
+// IsTotal reports whether no row can make a call fail.
+func (f *Func) IsTotal(call *Call) bool { return f.Total || f.TotalFor != nil && f.TotalFor(call) }
 
 var registry = map[string][]*Func{}
 

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/basalt/basalt/internal/function"
@@ -13,10 +14,10 @@ import (
 
 func init() {
 	for _, t := range []types.Type{types.Text, types.Char} {
-		defineTest("~~", "LIKE: whether text matches a pattern, in which _ is any character and % any run of them.", like(false), t, types.Text)
-		defineTest("~~*", "ILIKE: LIKE, whatever the case of ASCII letters.", like(true), t, types.Text)
+		defineTest("~~", "LIKE: whether text matches a pattern, in which _ is any character and % any run of them.", like(false), t, types.Text).TotalFor = hasWholePattern
+		defineTest("~~*", "ILIKE: LIKE, whatever the case of ASCII letters.", like(true), t, types.Text).TotalFor = hasWholePattern
 	}
-	defineTest("~~", "LIKE: whether bytes match a pattern.", like(false), types.Bytea, types.Bytea)
+	defineTest("~~", "LIKE: whether bytes match a pattern.", like(false), types.Bytea, types.Bytea).TotalFor = hasWholePattern
 	for _, t := range stringTypes {
 		function.Define("like_escape", "A LIKE pattern with another escape character, rewritten to use the backslash.", appending(likeEscape), t, t, t)
 	}
@@ -29,6 +30,10 @@ var (
 	errDanglingEscape = sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
 	errEscapeString   = sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
 )
+
+func hasWholePattern(call *function.Call) bool {
+	return call.Consts[1] != nil && !strings.HasSuffix(call.Consts[1].Bytes, `\`)
+}
 
 // likeTest is one worker's LIKE or ILIKE.
 type likeTest struct {

@@ -16,7 +16,7 @@ func init() {
 	for _, t := range stringTypes {
 		for _, name := range []string{"substring", "substr"} {
 			total(name, docSubstring, substring(unitOf(t)), t, t, types.Int4)
-			function.Define(name, docSubstring, substring(unitOf(t)), t, t, types.Int4, types.Int4)
+			function.Define(name, docSubstring, substring(unitOf(t)), t, t, types.Int4, types.Int4).TotalFor = hasValidLength
 		}
 	}
 	total("left", "The first n characters, or all but the last -n.", slicing(left), types.Text, types.Text, types.Int4)
@@ -40,6 +40,10 @@ var (
 	errNegativeLength = sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
 	errFieldZero      = sqlerr.New(sqlerr.InvalidParameterValue, "field position must not be zero")
 )
+
+func hasValidLength(call *function.Call) bool {
+	return call.Consts[2] != nil && call.Consts[2].Word >= 0
+}
 
 func substring(u unit) preparer {
 	return slicing(func(s []byte, args vectors, row int) (from, to int, err error) {
