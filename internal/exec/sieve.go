@@ -12,12 +12,25 @@ import (
 type Sieve struct {
 	// Used is set while compiling if any scan reads the sieve.
 	Used bool
-	mesh atomic.Pointer[Mesh]
+	// Prefers is set for a sieve that narrows as rows arrive, towards one end of a column whose
+	// keys have layout Int64. A scan that reads it may return its rows in any order.
+	Prefers End
+	mesh    atomic.Pointer[Mesh]
 }
+
+// End is an end of a column's range.
+type End uint8
+
+// The ends.
+const (
+	Neither End = iota
+	Least
+	Greatest
+)
 
 // Mesh describes the values that may still matter. It does not change once it is set.
 type Mesh struct {
-	// Lo and Hi bound a column of layout Int64. Nothing passes if Lo is above Hi.
+	// Lo and Hi bound keys of layout Int64. Nothing passes if Lo is above Hi.
 	Lo, Hi int64
 	// Set, if not nil, has a bit for each value from Lo on.
 	Set vector.Mask

@@ -37,6 +37,7 @@ const (
 	OpScalar             // the one value of Subquery, or NULL
 	OpExists             // whether Subquery has rows
 	OpAny                // whether Args[0], which also reads Subquery's columns, holds for any of its rows
+	OpParam              // Column of a subquery that runs first, and becomes a constant before evaluation
 )
 
 // Expr is a node of an expression. Nodes are immutable once built, so trees may share them;

@@ -63,6 +63,8 @@ func (f *formatter) expr(e *Expr) {
 	switch e.Op {
 	case OpColumn:
 		f.write(f.name(e.Column))
+	case OpParam:
+		f.write("$", f.name(e.Column))
 	case OpConst:
 		f.write(f.constant(e))
 	case OpCall:

@@ -6,19 +6,21 @@ import "github.com/basalt/basalt/internal/types"
 // over these: avg is a sum divided by a count.
 type Aggregate uint8
 
-// The folds. All but CountRows and AnyRow skip NULLs, and all but the counts give NULL for no rows.
+// The folds. All but CountRows skip NULLs, and all but the counts give NULL for no rows.
 const (
 	CountRows Aggregate = iota
 	Count
 	Sum
 	Min
 	Max
-	// AnyRow is the value in some row of the group, NULL or not.
+	// AnyRow is the value in some row of the group.
 	AnyRow
+	// Deviance is the sum of the squares by which floats differ from their mean.
+	Deviance
 )
 
 func (a Aggregate) String() string {
-	return [...]string{"count", "count", "sum", "min", "max", "any_value"}[a]
+	return [...]string{"count", "count", "sum", "min", "max", "any_value", "deviance"}[a]
 }
 
 // sumGrowthDigits bounds how much a sum outgrows its terms: a query sums fewer than 10^18 rows.
@@ -29,6 +31,8 @@ func (a Aggregate) Result(arg types.Type) types.Type {
 	switch {
 	case a == CountRows || a == Count:
 		return types.Int8
+	case a == Deviance:
+		return types.Float8
 	case a != Sum:
 		return arg
 	case arg.Kind == types.KindInt2 || arg.Kind == types.KindInt4:

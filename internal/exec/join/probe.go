@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/basalt/basalt/internal/exec"
+	"github.com/basalt/basalt/internal/exec/keytable"
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/kernel"
 	"github.com/basalt/basalt/internal/memory"
@@ -229,7 +230,7 @@ func newPairColumns(w *exec.Worker, build *vector.Batch, probeColumns, buildColu
 	}
 	for i, column := range buildColumns {
 		if v := build.Columns[column]; v.Type.Layout() == types.LayoutBytes && v.Dict == nil && v.Nulls == nil {
-			c.dicts[i] = asDictionary(v)
+			c.dicts[i] = keytable.AsDictionary(v)
 		}
 	}
 	return c

@@ -59,6 +59,25 @@ func (t *Table) Reset() {
 	t.keys.Reset()
 }
 
+// Detach empties the table, and gives its keys to the caller.
+func (t *Table) Detach() *vector.Batch {
+	keys := t.keys
+	t.keys = &vector.Batch{Columns: make([]*vector.Vector, len(keys.Columns))}
+	for i, v := range keys.Columns {
+		t.keys.Columns[i] = &vector.Vector{Type: v.Type, Arena: t.arena}
+	}
+	clear(t.slots)
+	return keys
+}
+
+// Append numbers every row as a new key, without looking for it or making it possible to find.
+func (t *Table) Append(keys []*vector.Vector, numbers []uint32) {
+	for i := range numbers {
+		numbers[i] = uint32(t.Len() + i)
+	}
+	t.keys.Append(&vector.Batch{Columns: keys, Len: len(numbers)})
+}
+
 func (t *Table) reserve(keys int) {
 	size := 1 << bits.Len(uint(max(2*keys, 16)-1))
 	if size < sparseSlots {
@@ -97,8 +116,13 @@ type Prober struct {
 
 // Insert writes the number of each row of flat keys, giving new keys the next numbers.
 func (p *Prober) Insert(t *Table, keys []*vector.Vector, numbers []uint32) {
+	p.InsertHashed(t, keys, p.hasher.Hash(keys), numbers)
+}
+
+// InsertHashed is Insert for keys whose hashes, from a key.Hasher, are known.
+func (p *Prober) InsertHashed(t *Table, keys []*vector.Vector, hashes []int64, numbers []uint32) {
 	t.reserve(t.Len() + len(numbers))
-	p.probe(t, keys, numbers, true)
+	p.probe(t, keys, memory.View[uint64](hashes), numbers, true)
 }
 
 // Find writes the number of each row of flat keys, or Absent. Calls on one table may overlap.
@@ -107,12 +131,11 @@ func (p *Prober) Find(t *Table, keys []*vector.Vector, numbers []uint32) {
 		memory.Fill(numbers, Absent)
 		return
 	}
-	p.probe(t, keys, numbers, false)
+	p.probe(t, keys, memory.View[uint64](p.hasher.Hash(keys)), numbers, false)
 }
 
-func (p *Prober) probe(t *Table, keys []*vector.Vector, numbers []uint32, insert bool) {
-	n := len(numbers)
-	hashes, shift := memory.View[uint64](p.hasher.Hash(keys)), t.shift()
+func (p *Prober) probe(t *Table, keys []*vector.Vector, hashes []uint64, numbers []uint32, insert bool) {
+	n, shift := len(numbers), t.shift()
 	p.at, p.fresh = memory.Resize(nil, p.at, n), memory.Resize(nil, p.fresh, n)[:0]
 	for i, hash := range hashes {
 		p.at[i] = uint32(hash >> shift)

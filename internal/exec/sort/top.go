@@ -6,6 +6,7 @@ import (
 
 	"github.com/basalt/basalt/internal/exec"
 	"github.com/basalt/basalt/internal/expr"
+	"github.com/basalt/basalt/internal/key"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/order"
 	"github.com/basalt/basalt/internal/types"
@@ -86,7 +87,8 @@ func (l *leaders) add(b *vector.Batch) {
 	l.ev = expr.NewEvaluator(l.query.Env, nil, t.Input.Layout)
 	l.beatsLast = l.ev.Condition(t.before(l.rows, t.Count-1))
 	if t.Sieve.Used {
-		t.tighten(l.rows.Columns[t.Keys[0].Column].Value(t.Count - 1))
+		first := l.rows.Columns[t.Keys[0].Column]
+		t.tighten(key.Value(first.Type, first.Value(t.Count-1)))
 	}
 }
 
