@@ -15,14 +15,14 @@ func mix(x uint64) uint64 {
 // Hash sets dst[i] to a hash of v[i] that is well mixed in all bits, and the same on every
 // processor. Different values have different hashes. The slices may be the same.
 func Hash(dst, v []int64) {
-	for i := range dst {
+	for i := hashSIMD(dst, v); i < len(dst); i++ {
 		dst[i] = int64(mix(uint64(v[i]) + combineFactor))
 	}
 }
 
 // HashMore combines v[i] into the hash dst[i].
 func HashMore(dst, v []int64) {
-	for i := range dst {
+	for i := hashMoreSIMD(dst, v); i < len(dst); i++ {
 		dst[i] = int64(mix(uint64(v[i]) + uint64(dst[i]) + combineFactor))
 	}
 }
@@ -43,8 +43,10 @@ func AddBloom(bloom []uint64, hashes []int64) {
 
 // FilterBloom keeps the rows whose hash may have been added to bloom.
 func FilterBloom(keep []uint64, hashes []int64, bloom []uint64) {
-	filterRows(keep, func(i int) bool {
-		word, pattern := bloomBits(hashes[i], len(bloom))
-		return bloom[word]&pattern == pattern
-	})
+	if len(bloom) == 0 || scattered(keep) || !filterBloomSIMD(keep, hashes, bloom) {
+		filterRows(keep, func(i int) bool {
+			word, pattern := bloomBits(hashes[i], len(bloom))
+			return bloom[word]&pattern == pattern
+		})
+	}
 }

@@ -11,15 +11,39 @@
 //     the slice's first byte and is followed, within the slice, by Padding readable bytes.
 package kernel
 
-import "math/bits"
+import (
+	"math/bits"
+	"unsafe"
+)
 
-// eachKept calls f with each row of keep, in order.
-func eachKept(keep []uint64, f func(row int)) {
-	for i, word := range keep {
-		for ; word != 0; word &= word - 1 {
+const allRows = ^uint64(0)
+
+// eachKept calls f with each row of keep from a given word on, in order.
+func eachKept(keep []uint64, from int, f func(row int)) {
+	for i := from; i < len(keep); i++ {
+		for word := keep[i]; word != 0; word &= word - 1 {
 			f(i<<6 | bits.TrailingZeros64(word))
 		}
 	}
+}
+
+// keepFirst overwrites keep with the mask of the first n rows.
+func keepFirst(keep []uint64, n int) {
+	for i := range keep {
+		keep[i] = lowBits(max(n-i<<6, 0))
+	}
+}
+
+// scattered reports whether the words of keep that are not zero have, on average, so few rows that
+// visiting each is cheaper than gathering for all 64.
+func scattered(keep []uint64) bool {
+	const fewRows, samples = 16, 32
+	rows, words := 0, 0
+	for i, step := 0, max(len(keep)/samples, 1); i < len(keep); i += step {
+		rows += bits.OnesCount64(keep[i])
+		words += int(boolBit(keep[i] != 0))
+	}
+	return rows < fewRows*words
 }
 
 // filterRows clears each row of keep for which pass is false.
@@ -44,4 +68,26 @@ func boolBit(b bool) uint64 {
 // inSet reports whether set has bit k, which may be out of range.
 func inSet(set []uint64, k uint64) bool {
 	return k>>6 < uint64(len(set)) && set[k>>6]>>(k&63)&1 != 0
+}
+
+// atLeast returns s, or a copy at the start of room if that is longer.
+func atLeast[T any](s, room []T) []T {
+	if len(s) >= len(room) {
+		return s
+	}
+	copy(room, s)
+	return room
+}
+
+// view reinterprets a slice's memory.
+func view[To, From any](s []From) []To {
+	size := uintptr(len(s)) * unsafe.Sizeof(*new(From))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size/unsafe.Sizeof(*new(To)))
+}
+
+// lastPart views as many elements of a narrower type as s has, at the end of its memory. A forward
+// pass can widen them in place.
+func lastPart[Narrow, Wide any](s []Wide) []Narrow {
+	all := view[Narrow](s)
+	return all[len(all)-len(s):]
 }

@@ -10,6 +10,13 @@ func PackedBytes(n, width int) int { return (n*width + 7) >> 3 }
 
 // Pack writes the low width bits of each src[i]-base to dst[:PackedBytes(len(src), width)].
 func Pack(dst []byte, src []int64, base int64, width int) {
+	if width == 0 {
+		return
+	}
+	if dst = dst[:PackedBytes(len(src), width)]; width <= maxLoadWidth {
+		done := packSIMD(dst, src, base, width, packPlans[width].address())
+		dst, src = dst[done/8*width:], src[done:]
+	}
 	var pending uint64
 	mask, filled := lowBits(width), 0
 	for _, v := range src {
@@ -37,36 +44,96 @@ func PackedAt(src []byte, width, row int) uint64 {
 
 // Unpack64 sets dst[i] to base plus the i-th packed value.
 func Unpack64(dst []int64, src []byte, base int64, width int) {
-	for i := range dst {
-		dst[i] = base + int64(PackedAt(src, width, i))
+	i := 0
+	if plan := narrowestPlan(width, 64, 64); plan != nil {
+		i = unpack64SIMD(dst, padded(src, len(dst), width), plan.address(), uint64(base))
 	}
+	unpackFrom(dst, src, base, width, i)
 }
 
 // Unpack32 is Unpack64 for a width of at most 32.
 func Unpack32(dst []uint32, src []byte, base uint32, width int) {
-	for i := range dst {
-		dst[i] = base + uint32(PackedAt(src, width, i))
+	i := 0
+	if plan := narrowestPlan(width, 32, 32); plan != nil {
+		i = unpack32SIMD(dst, padded(src, len(dst), width), plan.address(), uint64(base))
+	}
+	unpackFrom(dst, src, base, width, i)
+}
+
+func unpackFrom[T int64 | uint32](dst []T, src []byte, base T, width, from int) {
+	if width == 0 && len(dst) > 0 {
+		dst[0] = base
+		for n := 1; n < len(dst); n *= 2 {
+			copy(dst[n:], dst[:n])
+		}
+		return
+	}
+	for i := from; i < len(dst); i++ {
+		dst[i] = base + T(PackedAt(src, width, i))
 	}
 }
 
+// padded panics unless src holds n values and the padding, which assembly takes on trust.
+func padded(src []byte, n, width int) []byte {
+	if n > 0 {
+		_ = src[PackedBytes(n, width)+Padding-1]
+	}
+	return src
+}
+
+// readableWords is the number of words of keep for which src has all 64 values.
+func readableWords(keep []uint64, src []byte, width int) int {
+	if room := len(src) - Padding; room < len(keep)*8*width {
+		return max(room, 0) / (8 * width)
+	}
+	return len(keep)
+}
+
+// narrowestCompressed is the narrowest lane that an instruction set can compress. The narrower, the
+// fewer steps a word of rows takes, and only the kept values are then widened.
+var narrowestCompressed = [...]int{levelPortable: 64, levelAVX2: 32, levelAVX512: 8}
+
+// sparsePackedRows is the count of rows a word below which it is cheaper to unpack them one by one.
+func sparsePackedRows(width int) int { return 2 + max(width, narrowestCompressed[level])/5 }
+
 // UnpackKept64 is Unpack64 of only the rows of keep, which it writes densely.
 func UnpackKept64(dst []int64, src []byte, base int64, width int, keep []uint64) {
-	n := 0
-	eachKept(keep, func(row int) { dst[n] = base + int64(PackedAt(src, width, row)); n++ })
+	if width <= maxLoadWidth && sparse(len(dst), keep, sparsePackedRows(width)) {
+		rows := rowsIn(dst, keep)
+		unpackRows64SIMD(dst, padded(src, int(rows[len(rows)-1])+1, width), width, uint64(base), rows)
+		return
+	}
+	n, words := 0, 0
+	if plan := narrowestPlan(width, narrowestCompressed[level], 64); plan != nil {
+		whole := keep[:readableWords(keep, src, width)]
+		if plan.lane == 64 {
+			n, words = unpackKeptSIMD(view[byte](dst), src, plan.address(), uint64(base), whole)
+		} else {
+			narrow := view[byte](dst)[len(dst)*(64-plan.lane)/8:]
+			n, words = unpackKeptSIMD(narrow, src, plan.address(), 0, whole)
+			widen64SIMD(dst[:n], narrow, plan.lane, uint64(base))
+		}
+	}
+	eachKept(keep, words, func(row int) { dst[n] = base + int64(PackedAt(src, width, row)); n++ })
 }
 
 // UnpackKept32 is UnpackKept64 for a width of at most 32.
 func UnpackKept32(dst []uint32, src []byte, base uint32, width int, keep []uint64) {
-	n := 0
-	eachKept(keep, func(row int) { dst[n] = base + uint32(PackedAt(src, width, row)); n++ })
-}
-
-// FilterPacked keeps the rows whose raw packed value is within [lo, hi].
-func FilterPacked(keep []uint64, src []byte, width int, lo, hi uint64) {
-	filterRows(keep, func(row int) bool { v := PackedAt(src, width, row); return lo <= v && v <= hi })
-}
-
-// FilterPackedSet keeps the rows where set has bit raw+offset. Bits out of its range are zero.
-func FilterPackedSet(keep []uint64, src []byte, width int, offset int64, set []uint64) {
-	filterRows(keep, func(row int) bool { return inSet(set, PackedAt(src, width, row)+uint64(offset)) })
+	if width <= maxLoadWidth && sparse(len(dst), keep, sparsePackedRows(width)) {
+		rows := rowsIn(dst, keep)
+		unpackRows32SIMD(dst, padded(src, int(rows[len(rows)-1])+1, width), width, uint64(base), rows)
+		return
+	}
+	n, words := 0, 0
+	if plan := narrowestPlan(width, narrowestCompressed[level], 32); plan != nil {
+		whole := keep[:readableWords(keep, src, width)]
+		if plan.lane == 32 {
+			n, words = unpackKeptSIMD(view[byte](dst), src, plan.address(), uint64(base), whole)
+		} else {
+			narrow := view[byte](dst)[len(dst)*(32-plan.lane)/8:]
+			n, words = unpackKeptSIMD(narrow, src, plan.address(), 0, whole)
+			widen32SIMD(dst[:n], narrow, plan.lane, uint64(base))
+		}
+	}
+	eachKept(keep, words, func(row int) { dst[n] = base + uint32(PackedAt(src, width, row)); n++ })
 }
