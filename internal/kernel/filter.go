@@ -46,23 +46,39 @@ func (w *setWindow) pad(set []uint64) []uint64 { return atLeast(set, w[:]) }
 // maxSetWords keeps the number of every bit of a set, and one past it, within 31 bits.
 const maxSetWords = 1 << 24
 
-// worthGathering reports whether to look up whole vectors of rows in set.
-func worthGathering(keep, set []uint64) bool {
-	return level > levelPortable && len(set) <= maxSetWords && (len(set) <= len(setWindow{}) || !scattered(keep))
-}
+// worthCompressing reports whether to bring the rows of keep together before looking them up in set.
+func worthCompressing(keep, set []uint64) bool { return len(set) > len(setWindow{}) && scattered(keep) }
 
 // FilterSet keeps the rows where set has bit v[i]-base. Bits out of its range are zero.
 func FilterSet(keep []uint64, v []int64, base int64, set []uint64) {
+	if !worthCompressing(keep, set) {
+		filterSet(keep, v, base, set)
+		return
+	}
+	filterDensely(keep, func(dst []int64, row int, part []uint64) { Compress64(dst, v[row:], part) },
+		func(passed []uint64, values []int64) { filterSet(passed, values, base, set) })
+}
+
+func filterSet(keep []uint64, v []int64, base int64, set []uint64) {
 	var small setWindow
-	if !worthGathering(keep, set) || !filterSetSIMD(keep, v, base, small.pad(set)) {
+	if len(set) > maxSetWords || !filterSetSIMD(keep, v, base, small.pad(set)) {
 		filterRows(keep, func(i int) bool { return inSet(set, uint64(v[i]-base)) })
 	}
 }
 
 // FilterCodes keeps the rows where set has bit codes[i]. The codes of kept rows are in range.
 func FilterCodes(keep []uint64, codes []uint32, set []uint64) {
+	if !worthCompressing(keep, set) {
+		filterCodes(keep, codes, set)
+		return
+	}
+	filterDensely(keep, func(dst []uint32, row int, part []uint64) { Compress32(dst, codes[row:], part) },
+		func(passed []uint64, codes []uint32) { filterCodes(passed, codes, set) })
+}
+
+func filterCodes(keep []uint64, codes []uint32, set []uint64) {
 	var small setWindow
-	if !worthGathering(keep, set) || !filterCodesSIMD(keep, codes, small.pad(set)) {
+	if len(set) > maxSetWords || !filterCodesSIMD(keep, codes, small.pad(set)) {
 		filterRows(keep, func(i int) bool { return inSet(set, uint64(codes[i])) })
 	}
 }

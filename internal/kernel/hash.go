@@ -43,7 +43,16 @@ func AddBloom(bloom []uint64, hashes []int64) {
 
 // FilterBloom keeps the rows whose hash may have been added to bloom.
 func FilterBloom(keep []uint64, hashes []int64, bloom []uint64) {
-	if len(bloom) == 0 || scattered(keep) || !filterBloomSIMD(keep, hashes, bloom) {
+	if !scattered(keep) {
+		filterBloom(keep, hashes, bloom)
+		return
+	}
+	filterDensely(keep, func(dst []int64, row int, part []uint64) { Compress64(dst, hashes[row:], part) },
+		func(passed []uint64, hashes []int64) { filterBloom(passed, hashes, bloom) })
+}
+
+func filterBloom(keep []uint64, hashes []int64, bloom []uint64) {
+	if len(bloom) == 0 || !filterBloomSIMD(keep, hashes, bloom) {
 		filterRows(keep, func(i int) bool {
 			word, pattern := bloomBits(hashes[i], len(bloom))
 			return bloom[word]&pattern == pattern

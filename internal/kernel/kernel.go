@@ -34,18 +34,6 @@ func keepFirst(keep []uint64, n int) {
 	}
 }
 
-// scattered reports whether the words of keep that are not zero have, on average, so few rows that
-// visiting each is cheaper than gathering for all 64.
-func scattered(keep []uint64) bool {
-	const fewRows, samples = 16, 32
-	rows, words := 0, 0
-	for i, step := 0, max(len(keep)/samples, 1); i < len(keep); i += step {
-		rows += bits.OnesCount64(keep[i])
-		words += int(boolBit(keep[i] != 0))
-	}
-	return rows < fewRows*words
-}
-
 // filterRows clears each row of keep for which pass is false.
 func filterRows(keep []uint64, pass func(row int) bool) {
 	for i, word := range keep {

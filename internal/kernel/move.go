@@ -49,7 +49,7 @@ func CompressBits(dst, src, keep []uint64) {
 
 // DepositBits undoes a compression: the k-th row of keep stays only if passed has bit k.
 func DepositBits(keep, passed []uint64) {
-	if !depositBitsSIMD(keep, passed) {
+	if len(passed) == 0 || !depositBitsSIMD(keep, passed) {
 		n := -1
 		filterRows(keep, func(int) bool { n++; return passed[n>>6]>>(n&63)&1 != 0 })
 	}

@@ -273,44 +273,125 @@ skip1:
 	RET
 
 // func depositBitsAVX2(keep []uint64, passed []uint64) (done bool)
-// Requires: AVX, BMI2, POPCNT
+// Requires: AVX, BMI2, CMOV, POPCNT
 TEXT ·depositBitsAVX2(SB), NOSPLIT, $0-49
 	MOVQ keep_base+0(FP), AX
 	MOVQ passed_base+24(FP), DX
-	MOVQ $+0, BX
-	MOVQ keep_len+8(FP), CX
-	MOVQ keep_base+0(FP), SI
-	MOVQ $+0, DI
-	LEAQ -1(CX), R8
-	CMPQ DI, R8
+	MOVQ passed_len+32(FP), CX
+	LEAQ -1(CX), BX
+	MOVQ $+0, SI
+	MOVQ keep_len+8(FP), DI
+	MOVQ $+0, R8
+	LEAQ -4(DI), R9
+	CMPQ R8, R9
 	JGT  skip1
 
 loop2:
-	MOVQ    (SI)(DI*8), R9
-	TESTQ   R9, R9
-	JZ      skip3
-	MOVQ    DI, R10
-	SHLQ    $0x06, R10
-	MOVQ    BX, CX
-	MOVQ    BX, R11
+	MOVQ    (AX)(R8*8), R10
+	MOVQ    SI, CX
+	MOVQ    SI, R11
 	SHRQ    $0x06, R11
-	POPCNTQ R9, R12
-	ADDQ    R12, BX
-	LEAQ    -1(BX), R12
+	POPCNTQ R10, R12
+	ADDQ    R12, SI
+	LEAQ    -1(SI), R12
 	SHRQ    $0x06, R12
+	CMPQ    R11, BX
+	CMOVQGT BX, R11
+	LEAQ    1(R11), R12
+	CMPQ    R12, BX
+	CMOVQGT BX, R12
 	MOVQ    (DX)(R11*8), R11
 	MOVQ    (DX)(R12*8), R12
 	SHRQ    CL, R12, R11
-	PDEPQ   R9, R11, R11
-	SHRQ    $0x06, R10
-	MOVQ    R11, (AX)(R10*8)
-
-skip3:
-	ADDQ $+1, DI
-	CMPQ DI, R8
-	JLE  loop2
+	PDEPQ   R10, R11, R11
+	MOVQ    R11, (AX)(R8*8)
+	MOVQ    8(AX)(R8*8), R10
+	MOVQ    SI, CX
+	MOVQ    SI, R11
+	SHRQ    $0x06, R11
+	POPCNTQ R10, R12
+	ADDQ    R12, SI
+	LEAQ    -1(SI), R12
+	SHRQ    $0x06, R12
+	CMPQ    R11, BX
+	CMOVQGT BX, R11
+	LEAQ    1(R11), R12
+	CMPQ    R12, BX
+	CMOVQGT BX, R12
+	MOVQ    (DX)(R11*8), R11
+	MOVQ    (DX)(R12*8), R12
+	SHRQ    CL, R12, R11
+	PDEPQ   R10, R11, R11
+	MOVQ    R11, 8(AX)(R8*8)
+	MOVQ    16(AX)(R8*8), R10
+	MOVQ    SI, CX
+	MOVQ    SI, R11
+	SHRQ    $0x06, R11
+	POPCNTQ R10, R12
+	ADDQ    R12, SI
+	LEAQ    -1(SI), R12
+	SHRQ    $0x06, R12
+	CMPQ    R11, BX
+	CMOVQGT BX, R11
+	LEAQ    1(R11), R12
+	CMPQ    R12, BX
+	CMOVQGT BX, R12
+	MOVQ    (DX)(R11*8), R11
+	MOVQ    (DX)(R12*8), R12
+	SHRQ    CL, R12, R11
+	PDEPQ   R10, R11, R11
+	MOVQ    R11, 16(AX)(R8*8)
+	MOVQ    24(AX)(R8*8), R10
+	MOVQ    SI, CX
+	MOVQ    SI, R11
+	SHRQ    $0x06, R11
+	POPCNTQ R10, R12
+	ADDQ    R12, SI
+	LEAQ    -1(SI), R12
+	SHRQ    $0x06, R12
+	CMPQ    R11, BX
+	CMOVQGT BX, R11
+	LEAQ    1(R11), R12
+	CMPQ    R12, BX
+	CMOVQGT BX, R12
+	MOVQ    (DX)(R11*8), R11
+	MOVQ    (DX)(R12*8), R12
+	SHRQ    CL, R12, R11
+	PDEPQ   R10, R11, R11
+	MOVQ    R11, 24(AX)(R8*8)
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
+	JLE     loop2
 
 skip1:
+	LEAQ -1(DI), DI
+	CMPQ R8, DI
+	JGT  skip3
+
+loop4:
+	MOVQ    (AX)(R8*8), R9
+	MOVQ    SI, CX
+	MOVQ    SI, R10
+	SHRQ    $0x06, R10
+	POPCNTQ R9, R11
+	ADDQ    R11, SI
+	LEAQ    -1(SI), R11
+	SHRQ    $0x06, R11
+	CMPQ    R10, BX
+	CMOVQGT BX, R10
+	LEAQ    1(R10), R11
+	CMPQ    R11, BX
+	CMOVQGT BX, R11
+	MOVQ    (DX)(R10*8), R10
+	MOVQ    (DX)(R11*8), R11
+	SHRQ    CL, R11, R10
+	PDEPQ   R9, R10, R10
+	MOVQ    R10, (AX)(R8*8)
+	ADDQ    $+1, R8
+	CMPQ    R8, DI
+	JLE     loop4
+
+skip3:
 	MOVQ $+1, AX
 	MOVB AL, done+48(FP)
 	VZEROUPPER

@@ -68,6 +68,14 @@ func unpackFrom[T int64 | uint32](dst []T, src []byte, base T, width, from int) 
 		}
 		return
 	}
+	if width <= maxLoadWidth {
+		mask, bit := lowBits(width), uint(from*width)
+		for i := from; i < len(dst); i++ {
+			dst[i] = base + T(binary.LittleEndian.Uint64(src[bit>>3:bit>>3+8])>>(bit&7)&mask)
+			bit += uint(width)
+		}
+		return
+	}
 	for i := from; i < len(dst); i++ {
 		dst[i] = base + T(PackedAt(src, width, i))
 	}

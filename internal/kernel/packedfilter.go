@@ -1,7 +1,5 @@
 package kernel
 
-import "math/bits"
-
 // FilterPacked keeps the rows whose raw packed value is within [lo, hi].
 func FilterPacked(keep []uint64, src []byte, width int, lo, hi uint64) {
 	hi = min(hi, lowBits(width))
@@ -37,7 +35,7 @@ func FilterPackedSet(keep []uint64, src []byte, width int, offset int64, set []u
 		plan = narrowestPlan(width, 8, 8)
 	}
 	switch {
-	case plan != nil && fits && worthGathering(keep, set):
+	case plan != nil && fits && len(set) <= maxSetWords && !worthCompressing(keep, set):
 		words := readableWords(keep, src, width)
 		if width <= 8 {
 			filterPackedBytesSIMD(keep[:words], src, plan.address(), (*[16]uint64)(&window))
@@ -46,7 +44,8 @@ func FilterPackedSet(keep []uint64, src []byte, width int, offset int64, set []u
 		}
 		keep, src = keep[words:], src[words*8*width:]
 	case level > levelPortable:
-		filterUnpacked(keep, src, width, offset, set)
+		filterDensely(keep, func(dst []int64, row int, part []uint64) { UnpackKept64(dst, src[row/8*width:], offset, width, part) },
+			func(passed []uint64, values []int64) { filterSet(passed, values, 0, set) })
 		return
 	}
 	filterRows(keep, func(row int) bool { return inSet(set, PackedAt(src, width, row)+uint64(offset)) })
@@ -61,23 +60,4 @@ func wordAt(set []uint64, k uint64) uint64 {
 		return 0
 	}
 	return word(k)>>(k&63) | word(k+64)<<(64-k&63)
-}
-
-// filterUnpacked is FilterPackedSet for few rows or wide values: it unpacks the kept rows, so that
-// every lane of the look-up is of use.
-func filterUnpacked(keep []uint64, src []byte, width int, offset int64, set []uint64) {
-	var values [1024]int64
-	var passed [len(values) / 64]uint64
-	for len(keep) > 0 {
-		words, count := 0, 0
-		for ; words < len(keep) && count <= len(values)-64; words++ {
-			count += bits.OnesCount64(keep[words])
-		}
-		mask := passed[:(count+63)/64]
-		keepFirst(mask, count)
-		UnpackKept64(values[:count], src, offset, width, keep[:words])
-		FilterSet(mask, values[:count], 0, set)
-		DepositBits(keep[:words], mask)
-		keep, src = keep[words:], src[min(words*8*width, len(src)):]
-	}
 }

@@ -28,7 +28,7 @@ type masks struct {
 
 func newMasks(percent int) *masks {
 	m := new(masks)
-	for range 256 {
+	for range 2048 {
 		mask := make([]uint64, benchRows/64)
 		for row := range benchRows {
 			mask[row/64] |= boolBit(rand.IntN(100) < percent) << (row % 64)

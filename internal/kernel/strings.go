@@ -61,6 +61,9 @@ func FilterStringsEq(keep, aSpans []uint64, aData []byte, bSpans []uint64, bData
 func Index(text, needle []byte) int {
 	// A false candidate costs up to the needle's length, which bytes.Index guards against.
 	const longestNeedle = 64
+	if len(needle) == 1 {
+		return bytes.IndexByte(text, needle[0])
+	}
 	if len(needle) == 0 || len(needle) > min(len(text), longestNeedle) {
 		return bytes.Index(text, needle)
 	}

@@ -27,6 +27,12 @@ func extentOf(spans []vector.Span) extent {
 	return e
 }
 
+// isDenseASCII reports whether one sweep shows that each character of v is a byte.
+func isDenseASCII(v *vector.Vector) bool {
+	e := extentOf(v.Spans())
+	return e.dense && kernel.IsASCII(v.Data[e.from:e.to])
+}
+
 // finder filters strings by what they contain.
 type finder struct {
 	spans  []vector.Span

@@ -46,7 +46,7 @@ func byteLength(args vectors, out *vector.Vector) error {
 
 func charLength(args vectors, out *vector.Vector) error {
 	spans, data := args[0].Spans(), args[0].Data
-	if e := extentOf(spans); e.dense && kernel.IsASCII(data[e.from:e.to]) {
+	if isDenseASCII(args[0]) {
 		return byteLength(args, out)
 	}
 	for row, span := range spans {

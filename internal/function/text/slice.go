@@ -8,6 +8,7 @@ import (
 	"github.com/basalt/basalt/internal/kernel"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
+	"github.com/basalt/basalt/internal/vector"
 )
 
 // The functions here return a part of their first argument, and copy nothing.
@@ -46,6 +47,30 @@ func hasValidLength(call *function.Call) bool {
 }
 
 func substring(u unit) preparer {
+	return func(call *function.Call) (function.Kernel, error) {
+		general, err := substringOfRows(u)(call)
+		return func(args vectors, out *vector.Vector) error {
+			last := args[len(args)-1]
+			if out.Len == 0 || !args[1].Const || !last.Const || args[1].IsNull(0) || last.IsNull(0) ||
+				last.Words[0] < 0 || u == inChars && !isDenseASCII(args[0]) {
+				return general(args, out)
+			}
+			from, to := intAt(args[1], 0)-1, vector.MaxStringBytes
+			if len(args) > 2 {
+				to = max(from+intAt(last, 0), 0)
+			}
+			from, out.Data = max(from, 0), args[0].Data
+			results := out.Spans()
+			for row, span := range args[0].Spans() {
+				start := min(from, span.Len())
+				results[row] = vector.NewSpan(span.Offset()+start, min(to, span.Len())-start)
+			}
+			return nil
+		}, err
+	}
+}
+
+func substringOfRows(u unit) preparer {
 	return slicing(func(s []byte, args vectors, row int) (from, to int, err error) {
 		skipped := intAt(args[1], row) - 1
 		from = u.head(s, skipped)

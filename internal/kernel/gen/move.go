@@ -170,15 +170,20 @@ func compressBits(g *asm) {
 	g.flag("done", true)
 }
 
+// depositBits needs passed to have a word. It does not skip zero words, which in a thin mask costs
+// more than the work, so it must keep their place in passed within bounds.
 func depositBits(g *asm) {
-	keep, passed, n := g.base("keep"), g.base("passed"), g.number(0)
-	g.eachWord(g.length("keep"), func(r row, word gp) {
-		first, last := g.bitRange(n, word)
+	keep, passed, lastWord, n := g.column("keep", 8), g.base("passed"), g.address(at(g.length("passed")).Offset(-1)), g.number(0)
+	g.eachRow(g.length("keep"), func(r row) {
+		word := g.fetch(keep.at(r))
+		first, _ := g.bitRange(n, word)
+		g.lower(first, lastWord)
+		second := g.address(at(first).Offset(1))
+		g.lower(second, lastWord)
 		bits := g.fetch(indexed(passed, first, 8))
-		g.SHRQ(reg.CL, g.fetch(indexed(passed, last, 8)), bits)
+		g.SHRQ(reg.CL, g.fetch(indexed(passed, second, 8)), bits)
 		g.PDEPQ(word, bits, bits)
-		g.SHRQ(imm8(6), r.index)
-		g.MOVQ(bits, indexed(keep, r.index, 8))
+		g.MOVQ(bits, keep.at(r))
 	})
 	g.flag("done", true)
 }

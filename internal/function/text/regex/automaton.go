@@ -141,6 +141,12 @@ func (a *automaton) shortcut(members []int32, accepts int32) int32 {
 	return flags
 }
 
+// stays reports whether a byte is known to leave a state as it is. A loop over such bytes does not
+// wait for each look-up in turn.
+func (a *alphabet) stays(table []int32, state int32, b byte) bool {
+	return b < utf8.RuneSelf && table[int(state)+classesAt+int(a.ascii[b])] == state
+}
+
 // findEnd returns the preferred end of a match that starts at from and ends by to, or -1.
 // If allowed is not nil, it picks among the ends.
 func (a *automaton) findEnd(text []byte, from, to int, prefers preference, allowed func(end int) bool) int {
@@ -169,6 +175,10 @@ func (a *automaton) findEnd(text []byte, from, to int, prefers preference, allow
 				if end = at; prefers == shorter {
 					return end
 				}
+			}
+		} else {
+			for at < len(part) && alphabet.stays(table, state, part[at]) {
+				at++
 			}
 		}
 		if at >= len(part) {
@@ -201,6 +211,10 @@ func (a *automaton) findStarts(starts vector.Mask, text []byte, from, to int) ve
 			}
 			if flags>>alphabet.neighbourAt(text, at-1)&1 != 0 {
 				starts.Set(at - from)
+			}
+		} else {
+			for at > from && alphabet.stays(table, state, text[at-1]) {
+				at--
 			}
 		}
 		if at <= from {
