@@ -20,11 +20,11 @@ func TestForgettingStatesKeepsAnswers(t *testing.T) {
 	}
 	judge, rng := regexp.MustCompile(pattern), rand.New(rand.NewPCG(1, 1))
 	for range 200 {
-		text := make([]byte, 200)
+		text := make([]byte, 201)
 		for i := range text {
 			text[i] = "ab"[rng.IntN(2)]
 		}
-		text = append(text, 'c')
+		text[len(text)-1] = 'c'
 		if got, want := re.Matches(text), judge.Match(text); got != want {
 			t.Fatalf("%s: got %t, want %t", text, got, want)
 		}
