@@ -142,7 +142,7 @@ func newKernel(from, to types.Type, env *types.Env, truncate bool) function.Kern
 	case to.IsString():
 		return toString(from, env, truncate)
 	case isText(from):
-		return fromString(env)
+		return fromString(from, env)
 	case from == types.Bytea:
 		return bytesToInteger
 	case to == types.Bytea:

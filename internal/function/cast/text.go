@@ -10,9 +10,20 @@ import (
 	"github.com/basalt/basalt/internal/vector"
 )
 
-func fromString(env *types.Env) function.Kernel {
+func fromString(from types.Type, env *types.Env) function.Kernel {
+	pad, padded := toString(from, env, false), new(vector.Vector)
 	return func(args []*vector.Vector, out *vector.Vector) error {
-		_, err := codec.ParseText(args[0], out, env)
+		in := args[0]
+		// The padding of a char(n) is part of what is parsed.
+		if from.Kind == types.KindChar && from.Width != 0 {
+			in = padded
+			in.Reset(types.Char, out.Len)
+			in.Nulls = args[0].Nulls
+			if err := pad(args, in); err != nil {
+				return err
+			}
+		}
+		_, err := codec.ParseText(in, out, env)
 		return err
 	}
 }

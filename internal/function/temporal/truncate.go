@@ -84,10 +84,6 @@ func floorAll(dst, src []int64, stride int64) {
 }
 
 func truncateKernel(call *function.Call, texts []string) (function.Kernel, error) {
-	unit, err := truncationUnit(texts[0], call.Args[1])
-	if err != nil {
-		return nil, err
-	}
 	// Results have a Zone of their own, so that neither's memory of its last offset is spoilt.
 	zone, resultZone := zoneOf(call.Args[1], call.Env), zoneOf(call.Args[1], call.Env)
 	if len(call.Args) == 3 {
@@ -96,6 +92,10 @@ func truncateKernel(call *function.Call, texts []string) (function.Kernel, error
 			return nil, err
 		}
 		zone, resultZone = datetime.NewZone(location), datetime.NewZone(location)
+	}
+	unit, err := truncationUnit(texts[0], call.Args[1])
+	if err != nil {
+		return nil, err
 	}
 	keepsOffset := true
 	if zone != nil && unit >= datetime.Day {

@@ -212,11 +212,14 @@ func (s *intervalSum) readISO(text string) error {
 	if !ok || rest == "" {
 		return errSyntax
 	}
-	date, clock, _ := strings.Cut(rest, "T")
-	if err := s.readISOHalf(date, "YMDW", []Unit{Year, Month, Day, Week}, '-', 8); err != nil {
-		return err
+	date, clocks, _ := strings.Cut(rest, "T")
+	err := s.readISOHalf(date, "YMDW", []Unit{Year, Month, Day, Week}, '-', 8)
+	for clock := range strings.SplitSeq(clocks, "T") {
+		if err == nil {
+			err = s.readISOHalf(clock, "HMS", []Unit{Hour, Minute, Second}, ':', 6)
+		}
 	}
-	return s.readISOHalf(clock, "HMS", []Unit{Hour, Minute, Second}, ':', 6)
+	return err
 }
 
 func (s *intervalSum) readISOHalf(text, designators string, units []Unit, separator byte, runTogetherDigits int) error {

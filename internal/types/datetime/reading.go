@@ -76,16 +76,16 @@ func (r *reading) readToken(t token, mayBeDate bool) (err error) {
 		if r.clock, err = parseClock(t.text, false); err != nil {
 			return err
 		}
-		if !r.clock.isTimeOfDay() {
+		if !r.clock.isTimeOfDay() && !r.timeOnly {
 			return errField
 		}
 		return r.claim(hasClock)
-	case t.shape == shapeCompound:
+	case t.shape == shapeCompound && (prefix == 0 || isDigit(t.text[0]) && !r.timeOnly):
 		if prefix == 0 && mayBeDate && r.seen&(hasMonth|hasDay) != hasMonth|hasDay {
 			return r.readDate(t.text)
 		}
 		return r.readZoneOrZonedClock(t.text)
-	case t.shape == shapeNumber && (prefix == 't' || !mayBeDate):
+	case t.shape == shapeNumber && (prefix == 't' || r.timeOnly):
 		return r.readRunTogether(t.text, false)
 	case prefix != 0:
 		return errSyntax
@@ -278,7 +278,8 @@ func isWeekday(word string) bool {
 // isKeyword reports whether a word stands alone even where a digit follows it.
 func isKeyword(word string) bool {
 	switch word {
-	case "t", "j", "jd", "julian", "at", "on", "am", "pm", "ad", "bc", "y", "m", "d", "h", "mm", "s":
+	case "t", "j", "jd", "julian", "at", "on", "am", "pm", "ad", "bc", "allballs", "epoch", "infinity", "now", "today", "tomorrow", "yesterday",
+		"y", "m", "d", "h", "mm", "s":
 		return true
 	}
 	return monthOf(word) != 0 || isWeekday(word)
@@ -374,6 +375,12 @@ func (r *reading) finish() error {
 	if r.timeOnly {
 		if required = hasClock; !r.clock.isTimeOfDay() {
 			return errField
+		}
+	}
+	// A zone's offset means nothing without a date, unless it never changes.
+	if r.location != nil {
+		if _, fixed := NewZone(r.location).Fixed(); !fixed {
+			required |= hasDate
 		}
 	}
 	if r.seen&required != required {

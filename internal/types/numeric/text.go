@@ -76,7 +76,7 @@ func parseUnsigned(s []byte) (n Number, wellFormed bool, err error) {
 		digits, s = CutDigits(digits, s[1:], base)
 		scale = len(digits) - whole
 	}
-	if base == 10 && len(s) > 0 && s[0]|0x20 == 'e' {
+	if base == 10 && len(digits) > 0 && len(s) > 0 && s[0]|0x20 == 'e' {
 		rest, negative := CutSign(s[1:])
 		var power []byte
 		if power, s = CutDigits(nil, rest, base); len(power) == 0 {

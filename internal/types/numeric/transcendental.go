@@ -77,10 +77,11 @@ func bigLn(x *big.Float) *big.Float {
 // exponent is the power of ten of a number's first digit.
 func (n Number) exponent() int { return n.digits() - 1 - n.Scale() }
 
-// roughLog10 estimates the logarithm of the magnitude, exactly for a power of ten.
+// roughLog10 estimates the logarithm of the magnitude from its first four digits in base 10000.
+// It is exact for a power of ten.
 func (n Number) roughLog10() float64 {
 	digits := n.appendDigits(nil)
-	mantissa, _ := strconv.ParseFloat(string(digits[:1])+"."+string(digits[1:min(len(digits), significantDigits)]), 64)
+	mantissa, _ := strconv.ParseFloat(string(digits[:1])+"."+string(digits[1:min(len(digits), n.exponent()&3+1+3*4)]), 64)
 	return math.Log10(mantissa) + float64(n.exponent())
 }
 
