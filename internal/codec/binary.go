@@ -86,10 +86,11 @@ func parseBinary(b []byte, out *vector.Vector, row int) error {
 	default:
 		out.Words[row] = word
 	}
-	return checkCalendarRange(kind, word)
+	return CheckCalendarRange(kind, word)
 }
 
-func checkCalendarRange(kind types.Kind, word int64) error {
+// CheckCalendarRange refuses a word that is no value of a kind of date or time. Other kinds pass.
+func CheckCalendarRange(kind types.Kind, word int64) error {
 	switch kind {
 	case types.KindDate:
 		if !datetime.ValidDate(word) && word != datetime.PastDate && word != datetime.FutureDate {

@@ -86,6 +86,32 @@ func SetNumber(out *vector.Vector, row int, n numeric.Number) (err error) {
 	return nil
 }
 
+// NumberWriter writes rows of an unconstrained numeric vector, much faster than SetNumber.
+// Nothing else may write to the vector until Close.
+type NumberWriter struct {
+	out   *vector.Vector
+	spans []vector.Span
+	data  []byte
+	end   int
+}
+
+// NewNumberWriter makes room for every row of out.
+func NewNumberWriter(out *vector.Vector) NumberWriter {
+	end := len(out.Data)
+	out.GrowData(out.Len * numeric.MaxFixedBytes)
+	return NumberWriter{out, out.Spans(), out.Data, end}
+}
+
+// Put sets a row to coefficient / 10^scale, for a scale from 0 to 255.
+func (w *NumberWriter) Put(row int, coefficient types.Int128, scale int) {
+	size := numeric.PutFixed((*[numeric.MaxFixedBytes]byte)(w.data[w.end:]), coefficient, scale)
+	w.spans[row] = vector.NewSpan(w.end, size)
+	w.end += size
+}
+
+// Close gives back the room that was not needed.
+func (w *NumberWriter) Close() { w.out.TruncateData(w.end) }
+
 // borrowString views bytes as a string, for a callee that does not keep it.
 func borrowString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 

@@ -41,6 +41,8 @@ func (p *parser) scan(from int) int {
 	switch t := p.out.Type; {
 	case t.IsInteger():
 		return scanIntegers(p.in, p.out, from)
+	case t == types.Numeric:
+		return scanUnconstrained(p.in, p.out, from)
 	case t.Kind == types.KindNumeric:
 		return scanNumerics(p.in, p.out, from)
 	case t.Layout() == types.LayoutFloat64:

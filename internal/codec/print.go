@@ -8,6 +8,7 @@ import (
 
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/types/datetime"
+	"github.com/basalt/basalt/internal/types/numeric"
 	"github.com/basalt/basalt/internal/vector"
 )
 
@@ -20,12 +21,19 @@ func TextPrinter(t types.Type, env *types.Env) Printer {
 	case types.KindBool:
 		return func(dst []byte, v *vector.Vector, row int) []byte { return append(dst, "ft"[v.Words[row]&1]) }
 	case types.KindInt2, types.KindInt4, types.KindInt8:
-		return func(dst []byte, v *vector.Vector, row int) []byte { return strconv.AppendInt(dst, v.Words[row], 10) }
+		return func(dst []byte, v *vector.Vector, row int) []byte {
+			return numeric.Word{Coefficient: v.Words[row]}.AppendText(dst)
+		}
 	case types.KindFloat4, types.KindFloat8:
 		return func(dst []byte, v *vector.Vector, row int) []byte {
 			return appendFloat(dst, v.Floats()[row], 8*int(t.Kind.Size()), env.ExtraFloatDigits)
 		}
 	case types.KindNumeric:
+		if scale := int(t.Scale); t.Layout() == types.LayoutInt64 && scale <= numeric.MaxWordScale {
+			return func(dst []byte, v *vector.Vector, row int) []byte {
+				return numeric.Word{Coefficient: v.Words[row], Scale: scale}.AppendText(dst)
+			}
+		}
 		return func(dst []byte, v *vector.Vector, row int) []byte { return NumberAt(v, row).AppendText(dst) }
 	case types.KindBytea:
 		return func(dst []byte, v *vector.Vector, row int) []byte {

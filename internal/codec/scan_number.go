@@ -122,6 +122,19 @@ func scanNumerics(in, out *vector.Vector, from int) int {
 	return len(spans)
 }
 
+func scanUnconstrained(in, out *vector.Vector, from int) int {
+	spans, data, w := in.Spans(), in.Data, NewNumberWriter(out)
+	defer w.Close()
+	for row := from; row < len(spans); row++ {
+		if value, scale, ok := scanDecimal(data, spans[row]); ok {
+			w.Put(row, types.Widen(value), max(scale, 0))
+		} else if !in.IsNull(row) {
+			return row
+		}
+	}
+	return len(spans)
+}
+
 func scanFloats(in, out *vector.Vector, from int) int {
 	spans, data, floats := in.Spans(), in.Data, out.Floats()
 	// Where both operands are exact in the type, one division rounds correctly.

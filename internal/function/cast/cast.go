@@ -2,6 +2,7 @@
 package cast
 
 import (
+	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/function"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
@@ -173,8 +174,26 @@ func bounds(call *function.Call, lo, hi []int64) (resultLo, resultHi int64, ok b
 	}
 	// The rest keep order, but for a zone's changes of offset.
 	ends, results := vector.Of(from, types.IntValue(lo[0]), types.IntValue(hi[0])), vector.New(to, 2)
+	if !clamp(from, ends.Words) {
+		return 0, 0, false
+	}
 	if newKernel(from, to, call.Env, false)([]*vector.Vector{ends}, results) != nil {
 		return 0, 0, false
 	}
 	return allowForZone(call, results.Words[0], results.Words[1])
+}
+
+// clamp draws bounds in to the values of their type, which alone a kernel is right for. It
+// reports whether it could.
+func clamp(t types.Type, ends []int64) bool {
+	for i, end := range ends {
+		switch {
+		case isExact(t):
+			least, greatest := extremes(t)
+			ends[i] = min(max(end, int64(least.Coefficient().Lo)), int64(greatest.Coefficient().Lo))
+		case codec.CheckCalendarRange(t.Kind, end) != nil:
+			return false
+		}
+	}
+	return true
 }

@@ -113,23 +113,17 @@ func rescale(from, to types.Type) function.Kernel {
 }
 
 func toGeneral(args []*vector.Vector, out *vector.Vector) error {
-	in, spans := args[0], out.Spans()
-	data, scale := out.GrowData(out.Len * numeric.MaxFixedBytes)[:0], int(in.Type.Scale)
-	put := func(row int, c types.Int128) {
-		start := len(data)
-		data = numeric.AppendFixed(data, c, scale)
-		spans[row] = vector.NewSpan(start, len(data)-start)
-	}
+	in, scale, w := args[0], int(args[0].Type.Scale), codec.NewNumberWriter(out)
 	if in.Type.Layout() == types.LayoutInt128 {
 		for row, c := range in.Wides() {
-			put(row, c)
+			w.Put(row, c, scale)
 		}
 	} else {
 		for row, c := range in.Words {
-			put(row, types.Widen(c))
+			w.Put(row, types.Widen(c), scale)
 		}
 	}
-	out.TruncateData(len(data))
+	w.Close()
 	return nil
 }
 

@@ -2,6 +2,7 @@ package cast
 
 import (
 	"github.com/basalt/basalt/internal/function"
+	"github.com/basalt/basalt/internal/kernel"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/types/datetime"
@@ -45,19 +46,50 @@ func timeKernel(from, to types.Type, env *types.Env) function.Kernel {
 			return nil
 		})
 	}
-	return function.Unary(func(ts int64) (_ int64, err error) {
+	return shiftOr(from, to, zone, function.Unary(func(ts int64) (_ int64, err error) {
 		if from.Kind == types.KindDate {
 			if ts, err = datetime.DateToTimestamp(ts); err != nil {
 				return 0, err
 			}
 		}
 		if ts = local(ts); to.Kind == types.KindTimestampTZ {
-			ts, err = zone.Instant(ts)
+			if ts, err = zone.Instant(ts); err != nil && from.Kind == types.KindDate {
+				err = datetime.ErrDateForTimestamp
+			}
 		} else if !datetime.ValidTimestamp(ts) && !datetime.Infinite(ts) {
 			err = datetime.ErrTimestampRange
 		}
 		return datetime.Round(ts, digits), err
-	})
+	}))
+}
+
+// shiftOr converts a batch to timestamps by one multiplication and addition, if its values are
+// ordinary and far from any change of the clocks. It leaves other batches to each.
+func shiftOr(from, to types.Type, zone *datetime.Zone, each function.Kernel) function.Kernel {
+	const reach = 1 << 56 // Two millennia, far from where a timestamp ends.
+	unit, direction := int64(1), int64(0)
+	if from.Kind == types.KindDate {
+		unit = datetime.MicrosPerDay
+	} else if to.Width != 0 {
+		return each
+	}
+	if from.Kind == types.KindTimestampTZ {
+		direction = 1
+	} else if to.Kind == types.KindTimestampTZ {
+		direction = -1
+	}
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		lo, hi := kernel.MinMax(args[0].Words)
+		if lo > hi || lo < -reach/unit || hi > reach/unit {
+			return each(args, out)
+		}
+		offset, _, last := zone.Span(lo*unit - datetime.MicrosPerDay)
+		if direction != 0 && hi*unit+datetime.MicrosPerDay > last {
+			return each(args, out)
+		}
+		kernel.MulAdd(out.Words, args[0].Words, unit, direction*offset)
+		return nil
+	}
 }
 
 // toDate has a loop of its own, as a timestamp's date is a common grouping key.

@@ -15,7 +15,9 @@ func init() {
 		f := function.Define(op.symbol, op.doc, op.numericKernel, n, n, n)
 		f.Resolve, f.Bounds, f.Total = op.resolve, op.bounds, true
 	}
-	defineBinaryNumeric("/", docDivide, numeric.Number.Div)
+	function.Define("/", docDivide, func(*function.Call) (function.Kernel, error) {
+		return wordsFirst(numeric.Word.Div, numeric.Number.Div), nil
+	}, n, n, n)
 	defineBinaryNumeric("div", "The quotient, truncated to an integer.", numeric.Number.Quotient)
 	defineBinaryNumeric("gcd", docGCD, numeric.Number.GCD)
 	defineBinaryNumeric("lcm", docLCM, numeric.Number.LCM)
@@ -42,6 +44,10 @@ func init() {
 	}
 	defineUnaryNumeric("trim_scale", "The number without trailing zeros after the point.",
 		func(n numeric.Number) (numeric.Number, error) { return n.Round(n.LeastScale(), numeric.TowardZero) }).Total = true
+	function.Define("factorial", "The product of the integers from 1 to a number.", function.Stateless(eachNumber(func(n numeric.Number) (numeric.Number, error) {
+		i, _ := n.Int64() // The argument is a bigint.
+		return numeric.Factorial(i)
+	})), n, types.Int8)
 	defineScale("scale", "The count of digits after the point.", numeric.Number.Scale)
 	defineScale("min_scale", "The fewest digits after the point that keep the value.", numeric.Number.LeastScale)
 }
@@ -67,13 +73,15 @@ func eachNumber(f func(numeric.Number) (numeric.Number, error)) function.Kernel 
 
 // eachPair is eachNumber for two arguments.
 func eachPair(f func(a, b numeric.Number) (numeric.Number, error)) function.Kernel {
-	return function.EachRow(func(args []*vector.Vector, out *vector.Vector, row int) error {
-		n, err := f(codec.NumberAt(args[0], row), codec.NumberAt(args[1], row))
-		if err != nil {
-			return err
-		}
-		return codec.SetNumber(out, row, n)
-	})
+	return function.EachRow(func(args []*vector.Vector, out *vector.Vector, row int) error { return computePair(f, args, out, row) })
+}
+
+func computePair(f func(a, b numeric.Number) (numeric.Number, error), args []*vector.Vector, out *vector.Vector, row int) error {
+	n, err := f(codec.NumberAt(args[0], row), codec.NumberAt(args[1], row))
+	if err != nil {
+		return err
+	}
+	return codec.SetNumber(out, row, n)
 }
 
 func resolveRemainder(call *function.Call) {

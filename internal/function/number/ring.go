@@ -19,13 +19,14 @@ type ringOp struct {
 	sign    int64
 	words   func(dst, a, b []int64)
 	wide    func(a, b types.Int128) types.Int128
+	small   wordOp
 	general func(a, b numeric.Number) (numeric.Number, error)
 }
 
 var ringOps = []*ringOp{
-	{"+", "Adds.", 1, kernel.Add, types.Int128.Add, numeric.Number.Add},
-	{"-", "Subtracts.", -1, kernel.Sub, types.Int128.Sub, numeric.Number.Sub},
-	{"*", "Multiplies.", 0, kernel.Mul, types.Int128.Mul, numeric.Number.Mul},
+	{"+", "Adds.", 1, kernel.Add, types.Int128.Add, numeric.Word.Add, numeric.Number.Add},
+	{"-", "Subtracts.", -1, kernel.Sub, types.Int128.Sub, numeric.Word.Sub, numeric.Number.Sub},
+	{"*", "Multiplies.", 0, kernel.Mul, types.Int128.Mul, numeric.Word.Mul, numeric.Number.Mul},
 }
 
 // corners returns the range of results, given the operands' ranges.
@@ -81,7 +82,9 @@ func (op *ringOp) resolve(call *function.Call) {
 
 func (op *ringOp) numericKernel(call *function.Call) (function.Kernel, error) {
 	switch {
-	case !call.Result.IsFixed() || call.Result.Layout() == types.LayoutInt64 && !allWords(call):
+	case !call.Result.IsFixed():
+		return wordsFirst(op.small, op.general), nil
+	case call.Result.Layout() == types.LayoutInt64 && !allWords(call):
 		return eachPair(op.general), nil
 	case call.Result.Layout() == types.LayoutInt128:
 		return op.wideKernel(call), nil

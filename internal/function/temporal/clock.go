@@ -50,7 +50,7 @@ func defineClock(name, doc string, result types.Type, read func(*types.Env) int6
 }
 
 func atNamedZone(call *function.Call, texts []string) (function.Kernel, error) {
-	location, err := datetime.FindZone(texts[0])
+	location, err := datetime.FindZone(texts[0], call.Env.Zone)
 	if err != nil {
 		return nil, err
 	}

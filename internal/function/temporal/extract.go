@@ -80,6 +80,8 @@ func extractKernel(call *function.Call, texts []string) (function.Kernel, error)
 		switch layout := out.Type.Layout(); {
 		case layout == types.LayoutInt64 && f.words != nil:
 			f.words(out.Words, in)
+		case layout == types.LayoutInt128 && f.wides != nil:
+			f.wides(out.Wides(), in)
 		case layout == types.LayoutFloat64:
 			f.readFloats(in, out)
 		default:

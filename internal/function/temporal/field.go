@@ -18,6 +18,8 @@ type field struct {
 	// words writes the coefficients of a batch. A field that a word cannot hold has number instead.
 	words  func(dst []int64, in *vector.Vector)
 	number func(in *vector.Vector, row int) numeric.Number
+	// wides, if set, is number for a batch.
+	wides func(dst []types.Int128, in *vector.Vector)
 	// float, if set, is date_part's own arithmetic for the field.
 	float func(in *vector.Vector, row int) float64
 }
@@ -187,8 +189,14 @@ func timestampField(unit datetime.Unit, zone *datetime.Zone) field {
 
 func epochField() field {
 	f := growing(19, 6)
-	f.number = func(in *vector.Vector, row int) numeric.Number {
-		return numeric.New(types.Widen(in.Words[row]).Add(types.Widen(datetime.UnixDays*datetime.MicrosPerDay)), 6)
+	since1970 := func(ts int64) types.Int128 {
+		return types.Widen(ts).Add(types.Widen(datetime.UnixDays * datetime.MicrosPerDay))
+	}
+	f.number = func(in *vector.Vector, row int) numeric.Number { return numeric.New(since1970(in.Words[row]), 6) }
+	f.wides = func(dst []types.Int128, in *vector.Vector) {
+		for row, ts := range in.Words {
+			dst[row] = since1970(ts)
+		}
 	}
 	return f
 }

@@ -43,6 +43,7 @@ func numberPatterns() map[string]pattern {
 	_, dayOfYear := calendarField(datetime.DayOfYear)
 	hour12 := numberPattern(2, func(m *moment) int64 { return (m.clock/datetime.MicrosPerHour+11)%12 + 1 })
 	seconds := ofClock(0, datetime.MicrosPerSecond, secondsPerDay)
+	offsetMinutes := numberPattern(2, func(m *moment) int64 { return max(m.offset(), -m.offset()) / datetime.MicrosPerMinute % 60 })
 	all := map[string]pattern{
 		"HH": hour12, "HH12": hour12, "HH24": ofClock(2, datetime.MicrosPerHour, 24),
 		"MI": ofClock(2, datetime.MicrosPerMinute, 60), "SS": ofClock(2, datetime.MicrosPerSecond, 60), "SSSS": seconds, "SSSSS": seconds,
@@ -57,7 +58,7 @@ func numberPatterns() map[string]pattern {
 			_, week := datetime.ISOWeek(m.date)
 			return (week-1)*7 + datetime.Weekday(m.date) + 1
 		}),
-		"TZM": alwaysPadded(numberPattern(2, func(m *moment) int64 { return max(m.offset(), -m.offset()) / datetime.MicrosPerMinute % 60 })),
+		"TZM": func(modifiers) piece { return offsetMinutes(modifiers{}) },
 	}
 	for digits := 1; digits <= 6; digits++ {
 		all["FF"+strconv.Itoa(digits)] = alwaysPadded(ofClock(digits, int64(math.Pow10(6-digits)), int64(math.Pow10(digits))))

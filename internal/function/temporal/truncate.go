@@ -87,10 +87,11 @@ func truncateKernel(call *function.Call, texts []string) (function.Kernel, error
 	// Results have a Zone of their own, so that neither's memory of its last offset is spoilt.
 	zone, resultZone := zoneOf(call.Args[1], call.Env), zoneOf(call.Args[1], call.Env)
 	if len(call.Args) == 3 {
-		location, err := datetime.FindZone(texts[1])
+		location, err := datetime.FindZone(texts[1], call.Env.Zone)
 		if err != nil {
 			return nil, err
 		}
+		location = datetime.HomeZone(location)
 		zone, resultZone = datetime.NewZone(location), datetime.NewZone(location)
 	}
 	unit, err := truncationUnit(texts[0], call.Args[1])

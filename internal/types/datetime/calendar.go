@@ -130,12 +130,13 @@ func DateToTimestamp(date int64) (int64, error) {
 	case date == FutureDate:
 		return FutureTimestamp, nil
 	case date > lastTimestampDate:
-		return 0, errDateForTimestamp
+		return 0, ErrDateForTimestamp
 	}
 	return date * MicrosPerDay, nil
 }
 
-var errDateForTimestamp = sqlerr.New(sqlerr.DatetimeFieldOverflow, "date out of range for timestamp")
+// ErrDateForTimestamp is the error of a date whose midnight no timestamp holds.
+var ErrDateForTimestamp = sqlerr.New(sqlerr.DatetimeFieldOverflow, "date out of range for timestamp")
 
 // TimestampToDate returns a timestamp's date.
 func TimestampToDate(ts int64) int64 {

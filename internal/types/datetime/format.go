@@ -1,6 +1,12 @@
 package datetime
 
-import "strconv"
+import (
+	"encoding/binary"
+	"math/bits"
+	"strconv"
+
+	"github.com/basalt/basalt/internal/types/numeric"
+)
 
 func appendPair(dst []byte, separator byte, n int64) []byte {
 	return append(dst, separator, '0'+byte(n)/10, '0'+byte(n)%10)
@@ -13,12 +19,17 @@ func appendCivil(dst []byte, date int64) (_ []byte, bc bool) {
 		year = 1 - year
 	}
 	if year > 9999 {
-		dst = strconv.AppendInt(dst, year, 10)
-	} else {
-		high, low := byte(year/100), byte(year%100)
-		dst = append(dst, '0'+high/10, '0'+high%10, '0'+low/10, '0'+low%10)
+		dst, year = strconv.AppendInt(dst, year/10000, 10), year%10000
 	}
-	return appendPair(appendPair(dst, '-', month), '-', day), bc
+	high := byte(uint64(year) / 100)
+	return appendPairs(append(dst, '0'+high/10, '0'+high%10), uint64(year)%100, uint64(month), uint64(day), '-'), bc
+}
+
+// appendPairs appends three numbers of two digits, with a separator between them, as one word.
+func appendPairs(dst []byte, a, b, c uint64, separator byte) []byte {
+	n := a | b<<24 | c<<48
+	tens := n * 103 >> 10 & (15 | 15<<24 | 15<<48)
+	return binary.LittleEndian.AppendUint64(dst, (tens|(n-tens*10)<<8|numeric.ZeroDigits)^uint64('0'^separator)*(1<<16|1<<40))
 }
 
 func appendEra(dst []byte, bc bool) []byte {
@@ -46,22 +57,17 @@ func AppendDate(dst []byte, date int64) []byte {
 // AppendTime appends a time of day. It reads micros as unsigned, so that an interval's
 // magnitude prints too.
 func AppendTime(dst []byte, micros int64) []byte {
-	seconds, fraction := int64(uint64(micros)/MicrosPerSecond), int64(uint64(micros)%MicrosPerSecond)
-	if hours := seconds / 3600; hours > 99 {
-		dst = strconv.AppendInt(dst, hours, 10)
-	} else {
-		dst = append(dst, '0'+byte(hours)/10, '0'+byte(hours)%10)
+	seconds, fraction := uint64(micros)/MicrosPerSecond, uint64(micros)%MicrosPerSecond
+	hours, seconds := seconds/3600, seconds%3600
+	if hours > 99 {
+		dst, hours = strconv.AppendUint(dst, hours/100, 10), hours%100
 	}
-	dst = appendPair(appendPair(dst, ':', seconds/60%60), ':', seconds%60)
-	if fraction == 0 {
+	if dst = appendPairs(dst, hours, seconds/60, seconds%60, ':'); fraction == 0 {
 		return dst
 	}
-	a, b, c := byte(fraction/10000), byte(fraction/100%100), byte(fraction%100)
-	dst = append(dst, '.', '0'+a/10, '0'+a%10, '0'+b/10, '0'+b%10, '0'+c/10, '0'+c%10)
-	for dst[len(dst)-1] == '0' {
-		dst = dst[:len(dst)-1]
-	}
-	return dst
+	digits := numeric.SpreadDigits(fraction) >> 16
+	end := len(dst) + 1 + (bits.Len64(digits)+7)/8
+	return binary.LittleEndian.AppendUint64(dst, '.'|(digits|numeric.ZeroDigits)<<8)[:end]
 }
 
 // AppendTimestamp appends a timestamp in the ISO style or, if zone is not nil, a timestamptz.
@@ -83,6 +89,9 @@ func AppendTimestamp(dst []byte, ts int64, zone *Zone) []byte {
 }
 
 func appendOffset(dst []byte, east int64) []byte {
+	if east == 0 {
+		return append(dst, "+00"...)
+	}
 	sign, seconds := byte('+'), east/MicrosPerSecond
 	if seconds < 0 {
 		sign, seconds = '-', -seconds

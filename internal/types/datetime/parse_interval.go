@@ -214,10 +214,13 @@ func (s *intervalSum) readISO(text string) error {
 	}
 	date, clocks, _ := strings.Cut(rest, "T")
 	err := s.readISOHalf(date, "YMDW", []Unit{Year, Month, Day, Week}, '-', 8)
-	for clock := range strings.SplitSeq(clocks, "T") {
-		if err == nil {
-			err = s.readISOHalf(clock, "HMS", []Unit{Hour, Minute, Second}, ':', 6)
+	for more := true; more && err == nil; {
+		var clock string
+		// T may come again, but not after a time without designators.
+		if clock, clocks, more = strings.Cut(clocks, "T"); more && clock != "" && !strings.ContainsAny(clock, "HMS") {
+			return errSyntax
 		}
+		err = s.readISOHalf(clock, "HMS", []Unit{Hour, Minute, Second}, ':', 6)
 	}
 	return err
 }

@@ -41,7 +41,7 @@ type reading struct {
 	// prefix is 't' or 'j' after the word that announces a time or a Julian day.
 	prefix byte
 
-	counted, dayOfYear, shortYear, namedMonth, bc, pm bool
+	counted, dayOfYear, shortYear, namedMonth, abbreviated, bc, pm bool
 }
 
 func (r *reading) claim(p parts) error {
@@ -55,6 +55,10 @@ func (r *reading) claim(p parts) error {
 func (r *reading) read(text string) error {
 	var buf [8]token
 	tokens, err := tokenize(buf[:0], text)
+	// Before a time and a named zone, 1999.008 is a date and not a time with a fraction.
+	if r.timeOnly && len(tokens) > 1 && tokens[len(tokens)-1].shape == shapeCompound && tokens[0].shape == shapeNumber && strings.Contains(tokens[0].text, ".") {
+		tokens[0].shape = shapeCompound
+	}
 	for i := 0; i < len(tokens) && err == nil; i++ {
 		// A lone time may follow a date, but nothing else in it is one.
 		mayBeDate := !r.timeOnly || i == 0 && len(tokens) > 1 && (tokens[1].shape == shapeClock || tokens[len(tokens)-1].shape == shapeCompound)
@@ -114,7 +118,7 @@ func (r *reading) readOffset(s string) (err error) {
 // readZoneOrZonedClock reads europe/paris or 040506-08.
 func (r *reading) readZoneOrZonedClock(s string) (err error) {
 	if !isDigit(s[0]) {
-		if r.location, err = FindZone(s); err != nil {
+		if r.location, err = FindZone(s, r.env.Zone); err != nil {
 			return err
 		}
 		return r.claim(hasZone)
@@ -313,8 +317,8 @@ func (r *reading) readWord(word string) (err error) {
 			return err
 		}
 	}
-	if minutes, ok := abbreviations[word]; ok {
-		r.offset = minutes * MicrosPerMinute
+	if r.location = abbreviatedZone(word, r.env.Zone); r.location != nil {
+		r.abbreviated = true
 	} else if r.location = namedZone(word); r.location == nil {
 		return errSyntax
 	}
@@ -378,7 +382,7 @@ func (r *reading) finish() error {
 		}
 	}
 	// A zone's offset means nothing without a date, unless it never changes.
-	if r.location != nil {
+	if r.timeOnly && r.location != nil && !r.abbreviated {
 		if _, fixed := NewZone(r.location).Fixed(); !fixed {
 			required |= hasDate
 		}

@@ -127,10 +127,10 @@ func LoadZone(name string) (*time.Location, error) {
 }
 
 // FindZone reads a zone as AT TIME ZONE and a timestamp's text give it: an abbreviation, a name
-// from the zone database, or a POSIX offset.
-func FindZone(name string) (*time.Location, error) {
-	if minutes, ok := abbreviations[strings.ToLower(name)]; ok {
-		return fixedZone(strings.ToUpper(name), minutes*MicrosPerMinute), nil
+// from the zone database, or a POSIX offset. The session's zone has the first say on abbreviations.
+func FindZone(name string, session *time.Location) (*time.Location, error) {
+	if location := abbreviatedZone(strings.ToLower(name), session); location != nil {
+		return location, nil
 	}
 	if location := namedZone(name); location != nil {
 		return location, nil
@@ -194,17 +194,4 @@ func spellZoneWord(word string) string {
 		}
 	}
 	return strings.ToUpper(word[:1]) + word[1:]
-}
-
-// abbreviations has the common short names of offsets, in minutes east, with PostgreSQL's meanings.
-var abbreviations = map[string]int64{
-	"z": 0, "zulu": 0, "ut": 0, "utc": 0, "uct": 0, "gmt": 0, "wet": 0,
-	"bst": 60, "cet": 60, "met": 60, "mez": 60, "wat": 60, "wetdst": 60,
-	"cest": 120, "mest": 120, "mesz": 120, "eet": 120, "ist": 120, "sast": 120,
-	"eest": 180, "eat": 180, "idt": 180, "msk": 180, "pkt": 300, "npt": 345, "ict": 420,
-	"hkt": 480, "sgt": 480, "myt": 480, "pht": 480, "awst": 480, "jst": 540, "kst": 540,
-	"acst": 570, "aest": 600, "acdt": 630, "aedt": 660, "nzst": 720, "nzdt": 780,
-	"brst": -120, "ndt": -150, "adt": -180, "brt": -180, "nst": -210, "ast": -240,
-	"edt": -240, "est": -300, "cdt": -300, "cst": -360, "mdt": -360, "mst": -420,
-	"pdt": -420, "pst": -480, "akdt": -480, "akst": -540, "hst": -600,
 }

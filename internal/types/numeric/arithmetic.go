@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
 )
 
@@ -94,11 +95,15 @@ func (n Number) Mul(m Number) (Number, error) {
 func (n Number) Div(m Number) (Number, error) {
 	nWeight, nLead := n.leadingGroup()
 	mWeight, mLead := m.leadingGroup()
-	weight := nWeight - mWeight
-	if nLead <= mLead {
+	return n.divide(m, quotientScale(nWeight-mWeight, nLead, mLead, max(n.Scale(), m.Scale())), Nearest)
+}
+
+// quotientScale takes the distance between the operands' leading groups, and their values.
+func quotientScale(weight int, dividendLead, divisorLead uint64, operandScale int) int {
+	if dividendLead <= divisorLead {
 		weight--
 	}
-	return n.divide(m, resultScale(4*weight, max(n.Scale(), m.Scale())), Nearest)
+	return resultScale(4*weight, operandScale)
 }
 
 // resultScale is the scale of an inexact result of about 10^exponent.
@@ -222,4 +227,18 @@ func (n Number) rescale(scale int, mode Rounding) Number {
 		return FromBig(shiftBig(n.Big(), -drop), scale)
 	}
 	return FromBig(divBig(n.Big(), bigPow10(drop), mode), scale)
+}
+
+// maxFactorial is the greatest integer whose factorial a numeric holds.
+const maxFactorial = 32177
+
+// Factorial returns the product of the integers from 1 to n.
+func Factorial(n int64) (Number, error) {
+	switch {
+	case n < 0:
+		return Number{}, sqlerr.New(sqlerr.NumericValueOutOfRange, "factorial of a negative number is undefined")
+	case n > maxFactorial:
+		return Number{}, ErrOverflow
+	}
+	return FromBig(new(big.Int).MulRange(1, n), 0), nil
 }

@@ -47,7 +47,7 @@ func DropWordDigits(dst, src []int64, n int, mode Rounding) {
 	case Ceiling:
 		up = unit - 1
 	}
-	d := NewDivisor(uint64(unit))
+	d := tens[n]
 	for i, c := range src {
 		dst[i] = d.Truncated(c + up + (down-up)&(c>>63))
 	}

@@ -25,11 +25,29 @@ const MaxFixedBytes = 18
 
 // AppendFixed appends the encoding of coefficient / 10^scale, for a scale from 0 to 255.
 func AppendFixed(dst []byte, coefficient types.Int128, scale int) []byte {
+	var buf [MaxFixedBytes]byte
+	return append(dst, buf[:PutFixed(&buf, coefficient, scale)]...)
+}
+
+// PutFixed is AppendFixed in place, and returns the size. It does not branch on the size, which
+// for quotients is as good as random.
+func PutFixed(dst *[MaxFixedBytes]byte, coefficient types.Int128, scale int) int {
+	var tag byte = tagWide
 	if coefficient.IsInt64() {
-		return binary.LittleEndian.AppendUint64(append(dst, tagWord, byte(scale)), coefficient.Lo)
+		tag = tagWord
 	}
-	dst = binary.LittleEndian.AppendUint64(append(dst, tagWide, byte(scale)), coefficient.Lo)
-	return binary.LittleEndian.AppendUint64(dst, uint64(coefficient.Hi))
+	dst[0], dst[1] = tag, byte(scale)
+	binary.LittleEndian.PutUint64(dst[2:], coefficient.Lo)
+	binary.LittleEndian.PutUint64(dst[10:], uint64(coefficient.Hi))
+	return 10 + 8*int(tag)
+}
+
+// DecodeWord reads an encoding that is a Word.
+func DecodeWord(encoded []byte) (_ Word, ok bool) {
+	if len(encoded) < 10 || encoded[0] != tagWord || encoded[1] > MaxWordScale {
+		return Word{}, false
+	}
+	return Word{int64(binary.LittleEndian.Uint64(encoded[2:])), int(encoded[1])}, true
 }
 
 // Append appends the number's encoding.

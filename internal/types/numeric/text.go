@@ -103,8 +103,8 @@ func fromDigits(digits []byte, base, scale int) (Number, error) {
 	if len(digits) == 0 {
 		return New(types.Int128{}, max(scale, 0)).checked()
 	}
-	// Refuse before converting, which takes more than linear time. A decimal digit is under four bits.
-	if scale > MaxScale || len(digits)-scale > 4*MaxWholeDigits {
+	// Refuse before converting, which takes more than linear time.
+	if scale > MaxScale || float64(len(digits)-1-scale)*math.Log10(float64(base)) > MaxWholeDigits {
 		return Number{}, ErrOverflow
 	}
 	if base == 10 && len(digits) <= types.MaxDigitsInt128 && scale >= 0 {
@@ -137,8 +137,11 @@ func (n Number) appendDigits(dst []byte) []byte {
 
 // AppendText appends the number as PostgreSQL prints it.
 func (n Number) AppendText(dst []byte) []byte {
-	if n.IsNaN() {
+	switch {
+	case n.IsNaN():
 		return append(dst, "NaN"...)
+	case n.form == finite && n.large == nil && n.small.IsInt64() && n.scale <= MaxWordScale:
+		return Word{int64(n.small.Lo), n.Scale()}.AppendText(dst)
 	}
 	if n.Sign() < 0 {
 		dst = append(dst, '-')
