@@ -10,8 +10,8 @@ import (
 	"github.com/basalt/basalt/internal/vector"
 )
 
-// TestBatchesAgreeWithRows checks what a single row cannot show: fast paths, NULLs that hold
-// arbitrary values, and the promises of Total, Bounds and Digits.
+// TestBatchesAgreeWithRows checks what a single row cannot show: fast paths, dictionaries, NULLs
+// that hold arbitrary values, and the promises of Total, Bounds and Digits.
 func TestBatchesAgreeWithRows(t *testing.T) {
 	g := newGenerator()
 	for round := range max(*rounds/4, 1) {
@@ -67,7 +67,13 @@ func checkBatch(t *testing.T, g generator, env *types.Env, first call) {
 		args[i].Const = batch.call.Consts[i] != nil
 	}
 	lo, hi := argumentBounds(args)
+	widen(g, args, lo, hi)
 	spoilt := spoilRows(g, args)
+	for i, arg := range args {
+		if !arg.Const && g.IntN(2) == 0 {
+			args[i] = encode(g, arg)
+		}
+	}
 	out, err := batch.run(args, rows)
 	if err != nil {
 		t.Errorf("a batch like %s: %v", first, err)
@@ -98,6 +104,39 @@ func spoilRows(g generator, args []*vector.Vector) map[int]bool {
 		}
 	}
 	return spoilt
+}
+
+// encode returns the same rows as codes into a shuffled dictionary.
+func encode(g generator, flat *vector.Vector) *vector.Vector {
+	order, dict, coded := make([]uint32, flat.Len), new(vector.Vector), new(vector.Vector)
+	for entry, row := range g.Perm(flat.Len) {
+		order[entry] = uint32(row)
+	}
+	dict.Gather(flat, order)
+	// An entry that no row uses is a value of its type, though perhaps one that the function refuses.
+	for entry := range dict.Nulls.Rows() {
+		unused, _ := codec.Parse(flat.Type, g.text(flat.Type), types.DefaultEnv())
+		if flat.Type.Layout() != types.LayoutBytes {
+			copy(dict.Words[entry*flat.Type.Words():], []int64{unused.Word, unused.High}[:flat.Type.Words()])
+		}
+	}
+	dict.Nulls, dict.ID = nil, pick(g, 0, vector.NewID(), vector.NewID())
+	coded.ResetCodes(dict, flat.Len)
+	for entry, row := range order {
+		coded.Codes[row] = uint32(entry)
+	}
+	coded.AddNulls(flat.Nulls)
+	return coded
+}
+
+// widen loosens some bounds, as statistics that know little would.
+func widen(g generator, args []*vector.Vector, lo, hi []int64) {
+	for i := range lo {
+		if !args[i].Const {
+			lo[i] = min(lo[i], pick(g, lo[i], lo[i], lo[i], 0, -1<<31, -1<<63))
+			hi[i] = max(hi[i], pick(g, hi[i], hi[i], hi[i], 0, 1<<31-1, 1<<63-1))
+		}
+	}
 }
 
 // argumentBounds returns nil if Bounds may not be asked.

@@ -1,4 +1,4 @@
-// Package values_test holds casts, operators and functions of numbers and times to PostgreSQL's
+// Package values_test holds casts, operators and functions to PostgreSQL's
 // answers: those recorded in testdata, and those of the server that $BASALT_TEST_POSTGRES names.
 package values_test
 
@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/basalt/basalt/internal/codec"
+	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/function"
+	_ "github.com/basalt/basalt/internal/function/builtin"
 	"github.com/basalt/basalt/internal/function/cast"
-	_ "github.com/basalt/basalt/internal/function/number"
-	_ "github.com/basalt/basalt/internal/function/temporal"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/types/datetime"
@@ -128,30 +128,27 @@ func (c call) bind(env *types.Env, constants int) (b bound, err error) {
 	return b, fmt.Errorf("no signature for %s", c)
 }
 
-// run computes a batch as the evaluator does.
-func (b bound) run(args []*vector.Vector, rows int) (*vector.Vector, error) {
-	out := vector.New(b.call.Result, rows)
-	for _, arg := range args {
-		out.AddNulls(arg.Nulls)
-	}
-	if b.Kernel != nil {
-		k, err := b.Kernel(b.call)
-		if err != nil {
-			return nil, err
+// compile returns the call over columns, but for its constants, as a query would evaluate it.
+func (b bound) compile() func(args []*vector.Vector, rows int) *vector.Vector {
+	args, layout := make([]*expr.Expr, len(b.values)), make([]expr.ColumnID, len(b.values))
+	for i, t := range b.call.Args {
+		if layout[i], args[i] = expr.ColumnID(i), expr.Column(expr.ColumnID(i), t); b.call.Consts[i] != nil {
+			args[i] = expr.Const(t, b.values[i])
 		}
-		return out, k(args, out)
 	}
-	test, err := b.Test(b.call)
-	if err != nil {
-		return nil, err
+	ev := expr.NewEvaluator(b.call.Env, nil, layout)
+	value, batch := ev.Value(expr.Call(b.Func, b.call.Result, args...)), new(vector.Batch)
+	return func(args []*vector.Vector, rows int) *vector.Vector {
+		batch.Columns, batch.Len = args, rows
+		ev.Load(batch)
+		return value.Eval()
 	}
-	keep := vector.Mask{}.All(rows)
-	keep.AndNot(out.Nulls)
-	err = test(args, keep)
-	for row := range rows {
-		out.Words[row] = types.BoolValue(keep.Has(row)).Word
-	}
-	return out, err
+}
+
+// run computes one batch, and returns it flat.
+func (b bound) run(args []*vector.Vector, rows int) (_ *vector.Vector, err error) {
+	defer sqlerr.Recover(&err)
+	return b.compile()(args, rows).Flat(new(vector.Vector)), nil
 }
 
 // alone computes the call's own row or, for a set, its rows.
@@ -170,7 +167,6 @@ func (b bound) alone() (*vector.Vector, error) {
 	args := make([]*vector.Vector, len(b.values))
 	for i, value := range b.values {
 		args[i] = vector.Of(b.call.Args[i], value)
-		args[i].Const = b.call.Consts[i] != nil
 	}
 	return b.run(args, 1)
 }

@@ -46,7 +46,7 @@ func (g generator) variant(t types.Type) types.Type {
 	if t.Kind != types.KindNumeric || g.IntN(3) == 0 {
 		return t
 	}
-	precision := pick(g, 1, 2, 3, 5, 9, 10, 15, 17, 18, 19, 20, 30, 38, 45)
+	precision := pick(g, 1, 2, 9, 15, 17, 18, 19, 20, 37, 38, 39, 1+g.IntN(18), 1+g.IntN(45))
 	return types.NumericOf(precision, pick(g, 0, 1, 2, 2, 4, g.IntN(precision+1), g.IntN(8)-3))
 }
 
@@ -131,7 +131,7 @@ func (g generator) word(name string, position int) string {
 		}
 		return template
 	case name == "timezone" || position == 2:
-		return pick(g, append(strings.Split("utc,PST,europe/london,UTC+3,-05:30,EST,Mars/Olympus", ","), zones...)...)
+		return pick(g, append(strings.Split("utc,PST,europe/london,UTC+3,-05:30,EST,IST,msk,LMT,Mars/Olympus", ","), zones...)...)
 	}
 	return g.oneOf(unitNames)
 }
@@ -143,6 +143,8 @@ func (g generator) argument(name string, position int, t types.Type) literal {
 		return literal{t, g.word(name, position)}
 	case strings.HasPrefix(name, "make_") && g.IntN(8) != 0:
 		return literal{t, fmt.Sprint(1 + g.IntN(13))}
+	case name == "factorial":
+		return literal{t, fmt.Sprint(pick(g, g.IntN(40)-2, g.IntN(100), 32178))}
 	case (name == "round" || name == "trunc") && position == 1:
 		return literal{t, fmt.Sprint(pick(g, g.IntN(8)-3, g.IntN(90)-45))}
 	}
@@ -151,11 +153,12 @@ func (g generator) argument(name string, position int, t types.Type) literal {
 
 // shapes returns a call of every signature and cast, with its types but no values.
 func (g generator) shapes() (calls []call) {
-	unrepeatable := strings.Fields("random now current_timestamp transaction_timestamp statement_timestamp clock_timestamp " +
-		"localtimestamp localtime current_date generate_series")
+	// These depend on the session or on chance.
+	unrepeatable := strings.Fields("now current_timestamp transaction_timestamp statement_timestamp localtimestamp localtime current_date " +
+		"version current_database current_catalog current_schema current_user session_user current_role user pg_backend_pid current_setting pg_typeof")
 	for _, name := range function.Names() {
 		for _, f := range function.Lookup(name) {
-			if slices.Contains(unrepeatable, name) || name == "age" && len(f.Args) == 1 {
+			if slices.Contains(unrepeatable, name) || f.Volatile || f.Rows != nil || name == "age" && len(f.Args) == 1 {
 				continue
 			}
 			// Numerics have many representations, and a text argument selects one of many functions.
@@ -185,6 +188,22 @@ func (g generator) castShapes() (calls []call) {
 		for _, to := range all {
 			calls = append(calls, call{"cast", []literal{{t: g.variant(from)}}, g.variant(to)})
 		}
+	}
+	return calls
+}
+
+// series returns short calls of generate_series.
+func (g generator) series() (calls []call) {
+	add := func(args ...literal) { calls = append(calls, call{name: "generate_series", args: args}) }
+	for _, t := range []types.Type{types.Int4, types.Int8, types.Numeric} {
+		number := func(choices string) literal { return literal{t, g.oneOf(choices)} }
+		add(number("-3,0,5,2.50"), number("-3,4,7.1,NaN"))
+		add(number("-3,0,5,2.50"), number("-3,4,7.1"), number("0,1,-2,0.75,Infinity"))
+		add(number("2147483640,-2147483648"), number("2147483647,-2147483648"), number("2147483647,-2147483648,1000000000"))
+	}
+	for _, t := range []types.Type{types.Timestamp, types.TimestampTZ} {
+		ends := "2024-01-31,2024-03-09 02:30,2024-04-08,2023-10-31 01:30"
+		add(literal{t, g.oneOf(ends)}, literal{t, g.oneOf(ends)}, literal{types.Interval, g.oneOf("1 mon,-1 mon,9 days,-200 hours,1 mon 1 day 1 hour,0,infinity")})
 	}
 	return calls
 }
@@ -227,6 +246,6 @@ func (g generator) spelling(t types.Type) string {
 	date := g.oneOf("2024-02-29,2023-02-29,1/8/1999,13/1/99,01.02.2003,1999.008,19990108,990108,Jan 8 1999,8 January 99,1999-Jan-08,08-jan-1999,jan-08-99," +
 		"Friday 8 Jan 1999,2024/1/2,J2451187,0000-01-01,10000-01-01,99-01-08,1999 1 8,2024-13-01,2024-01,epoch,infinity,-infinity,")
 	clock := g.oneOf(",,04:05,04:05:06,4:5:6.789,040506,0405,23:59:60,24:00:00,24:00:01,25:00,04:05:06.1234567,04:05 PM,12:00 am,13:00 pm,05:06.5,allballs")
-	zone := g.oneOf(",,,,Z,+02,-0330,+05:30,-8,+16,-03:04:05, PST, UTC, Europe/Paris, utc+3, Mars/Olympus, BC, AD, x")
+	zone := g.oneOf(",,,,Z,+02,-0330,+05:30,-8,+16,-03:04:05, PST, UTC, IST, MSK, LMT, Europe/Paris, utc+3, Mars/Olympus, BC, AD, x")
 	return g.oneOf(",,, ") + date + g.oneOf(" , ,T") + clock + zone
 }

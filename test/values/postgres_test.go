@@ -80,10 +80,16 @@ func excused(c call, got, want string) bool {
 	switch sql := c.String(); {
 	case strings.HasPrefix(got, refusal+"NaN in type"), strings.HasPrefix(got, refusal+"extracting") && strings.HasSuffix(want, "Infinity]"):
 		return true // Fixed-point holds neither.
-	case strings.HasPrefix(got, refusal+"unit") && strings.Contains(sql, "infinity"):
-		return true // PostgreSQL looks at an infinite value before the unit.
+	case strings.HasPrefix(got, refusal+"unit") && strings.Contains(sql, "infinity"), strings.HasSuffix(got, "not recognized") && strings.Contains(sql, "infinity"):
+		return true // PostgreSQL looks at an infinite value before the unit or zone.
 	case strings.Contains(sql, "'epoch'::text, '294276"), strings.Contains(sql, "timezone('9223372036854775807 us"):
 		return true // PostgreSQL loses digits here.
+	case strings.HasPrefix(want, "time without") && strings.Contains(sql, "9223372036854775807 us"), strings.Contains(sql, "'quarter'::text, '-2147483648 mon"):
+		return true // PostgreSQL's integers wrap here.
+	case c.name == "cast" && c.target == types.Interval && want == "interval [infinity]" && strings.HasPrefix(got, badData):
+		return true // PostgreSQL lets weeks and decades stand beside infinity.
+	case strings.HasPrefix(c.name, "make_timestamp") && strings.HasPrefix(got, "ERROR 22008") && strings.HasPrefix(want, "ERROR 22008"):
+		return true // The message numbers a year before Christ as make_date does.
 	case c.name == "cast" && c.args[0].t == types.Text && strings.HasPrefix(got, badData) && strings.HasPrefix(want, badData):
 		return !*exact // Text with several faults may be refused for another of them.
 	}
@@ -96,7 +102,11 @@ func excused(c call, got, want string) bool {
 		}
 		return f
 	}
-	return !*exact && slices.Contains(inexact, c.name) && math.Abs(read(got)-read(want)) <= 1e-15*math.Abs(read(want))
+	tolerance := 1e-15
+	if slices.Contains([]string{"sin", "cos", "tan", "cot"}, c.name) && math.Abs(read(c.args[0].text)) > 1<<30 {
+		tolerance = 1e-12 // A huge angle is reduced in 53 bits.
+	}
+	return !*exact && slices.Contains(inexact, c.name) && math.Abs(read(got)-read(want)) <= tolerance*math.Abs(read(want))
 }
 
 func (g generator) fillAll(shapes []call) []call {
@@ -106,27 +116,25 @@ func (g generator) fillAll(shapes []call) []call {
 	return shapes
 }
 
-func TestFunctionsAgainstPostgres(t *testing.T) {
-	compare(t, *rounds, func(g generator) []call { return g.fillAll(g.shapes()) })
-}
+func (g generator) calls() []call { return append(g.fillAll(g.shapes()), g.series()...) }
 
-func TestCastsAgainstPostgres(t *testing.T) {
-	compare(t, *rounds, func(g generator) []call { return g.fillAll(g.castShapes()) })
-}
+func (g generator) casts() []call { return g.fillAll(g.castShapes()) }
 
 var plainTypes = []types.Type{
 	types.Bool, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric, types.Bytea,
 	types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.Interval, types.UUID,
 }
 
-func TestSpellingsAgainstPostgres(t *testing.T) {
-	compare(t, *rounds, func(g generator) (calls []call) {
-		for _, to := range slices.Repeat(plainTypes, 40) {
-			calls = append(calls, call{"cast", []literal{{types.Text, g.spelling(to)}}, to})
-		}
-		return calls
-	})
+func (g generator) spellings() (calls []call) {
+	for _, to := range slices.Repeat(plainTypes, 40) {
+		calls = append(calls, call{"cast", []literal{{types.Text, g.spelling(to)}}, to})
+	}
+	return calls
 }
+
+func TestFunctionsAgainstPostgres(t *testing.T) { compare(t, *rounds, generator.calls) }
+func TestCastsAgainstPostgres(t *testing.T)     { compare(t, *rounds, generator.casts) }
+func TestSpellingsAgainstPostgres(t *testing.T) { compare(t, *rounds, generator.spellings) }
 
 func TestBinaryAgainstPostgres(t *testing.T) {
 	conn, g, env := connect(t), newGenerator(), types.DefaultEnv()
