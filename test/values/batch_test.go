@@ -43,7 +43,7 @@ func checkBatch(t *testing.T, g generator, env *types.Env, first call) {
 		}
 		out, err := b.alone()
 		if err != nil {
-			if b.Total {
+			if b.IsTotal(b.call) {
 				t.Errorf("%s is total, but fails: %v", c, err)
 			}
 			continue
@@ -68,7 +68,10 @@ func checkBatch(t *testing.T, g generator, env *types.Env, first call) {
 	}
 	lo, hi := argumentBounds(args)
 	widen(g, args, lo, hi)
-	spoilt := spoilRows(g, args)
+	var spoilt map[int]bool
+	if !batch.CalledOnNull {
+		spoilt = spoilRows(g, args)
+	}
 	for i, arg := range args {
 		if !arg.Const && g.IntN(2) == 0 {
 			args[i] = encode(g, arg)

@@ -117,12 +117,14 @@ func (c call) bind(env *types.Env, constants int) (b bound, err error) {
 		}
 		return b, nil
 	}
-	for _, f := range function.Lookup(c.name) {
-		if slices.EqualFunc(f.Args, b.call.Args, func(a, b types.Type) bool { return a.Kind == b.Kind }) {
-			if b.Func, b.call.Result = f, f.Result; f.Resolve != nil {
-				f.Resolve(b.call)
+	for _, anyType := range []bool{false, true} {
+		for _, f := range function.Lookup(c.name) {
+			if slices.EqualFunc(f.Args, b.call.Args, func(a, b types.Type) bool { return a.Kind == b.Kind || anyType && a == types.Unknown }) {
+				if b.Func, b.call.Result = f, f.Result; f.Resolve != nil {
+					f.Resolve(b.call)
+				}
+				return b, nil
 			}
-			return b, nil
 		}
 	}
 	return b, fmt.Errorf("no signature for %s", c)

@@ -41,8 +41,14 @@ func (g generator) digits(n int) string {
 	return string(s)
 }
 
-// variant gives a type modifiers that change its representation.
+// variant gives a type modifiers that change its representation, and chooses for one left open.
 func (g generator) variant(t types.Type) types.Type {
+	switch t {
+	case types.Unknown:
+		t = typeNamed(g.oneOf("bool,int8,float4,float8,numeric,numeric,date,time,timestamp,timestamptz,interval,uuid"))
+	case types.Char:
+		t = typeNamed(g.oneOf("bpchar,bpchar(5)"))
+	}
 	if t.Kind != types.KindNumeric || g.IntN(3) == 0 {
 		return t
 	}
@@ -130,10 +136,21 @@ func (g generator) word(name string, position int) string {
 			template += pick(g, strings.Fields(templateWords)...)
 		}
 		return template
-	case name == "timezone" || position == 2:
+	case name == "timezone" || name == "date_trunc" && position == 2:
 		return pick(g, append(strings.Split("utc,PST,europe/london,UTC+3,-05:30,EST,IST,msk,LMT,Mars/Olympus", ","), zones...)...)
+	case name == "extract" || name == "date_part" || name == "date_trunc":
+		return g.oneOf(unitNames)
+	case name == "format" && position == 0:
+		return g.oneOf("%s,<%L>,%I,%30s|,%1$s%1$-9L,%%")
+	case (name == "encode" || name == "decode") && position == 1:
+		return g.oneOf("hex,base64,escape")
+	case strings.HasPrefix(name, "convert_") && position == 1:
+		return "UTF8"
+	case strings.HasPrefix(name, "regexp_") && position > 2:
+		return g.oneOf(",i")
 	}
-	return g.oneOf(unitNames)
+	// Package text tries patterns in depth. These are enough to meet every kind of vector.
+	return g.oneOf(",a,i,ab,%a%,_b%,a.,(é|b)+,61,Abc ab,  héé ,it's a rather longer string")
 }
 
 // argument returns a literal for the given position of a call.
@@ -143,6 +160,10 @@ func (g generator) argument(name string, position int, t types.Type) literal {
 		return literal{t, g.word(name, position)}
 	case strings.HasPrefix(name, "make_") && g.IntN(8) != 0:
 		return literal{t, fmt.Sprint(1 + g.IntN(13))}
+	case t.IsInteger() && slices.Contains([]string{"repeat", "lpad", "rpad"}, name):
+		return literal{t, fmt.Sprint(pick(g, g.IntN(12)-2, g.IntN(40), math.MinInt32))}
+	case t.IsInteger() && (strings.HasPrefix(name, "regexp_") || strings.HasPrefix(name, "subst") || name == "overlay") && g.IntN(8) != 0:
+		return literal{t, g.oneOf("0,1,1,1,2,3")}
 	case name == "factorial":
 		return literal{t, fmt.Sprint(pick(g, g.IntN(40)-2, g.IntN(100), 32178))}
 	case (name == "round" || name == "trunc") && position == 1:
@@ -161,9 +182,9 @@ func (g generator) shapes() (calls []call) {
 			if slices.Contains(unrepeatable, name) || f.Volatile || f.Rows != nil || name == "age" && len(f.Args) == 1 {
 				continue
 			}
-			// Numerics have many representations, and a text argument selects one of many functions.
+			// Numerics have many representations, and a text argument often selects one of many functions.
 			copies := 1
-			if slices.Contains(f.Args, types.Numeric) || slices.Contains(f.Args, types.Text) {
+			if slices.Contains(f.Args, types.Numeric) || slices.Contains(f.Args, types.Unknown) || slices.Contains(f.Args, types.Text) && f.Result != types.Text || name == "to_char" {
 				copies = 6
 			}
 			for range copies {

@@ -92,11 +92,9 @@ func (w Word) Div(v Word) (_ types.Int128, scale int, ok bool) {
 	}
 	dividend, ok := mulWord(powers[shift], a)
 	// Half the divisor makes truncation round. The sum fits, as an unsigned number.
-	lo, carry := bits.Add64(dividend.Lo, b/2, 0)
-	hi, rest := bits.Div64(0, uint64(dividend.Hi)+carry, b)
-	lo, _ = bits.Div64(rest, lo, b)
+	q, _ := divWord(dividend.Add(types.Int128{Lo: b / 2}), b)
 	sign := types.Widen((w.Coefficient ^ v.Coefficient) >> 63)
-	return types.Int128{Lo: lo ^ sign.Lo, Hi: int64(hi) ^ sign.Hi}.Sub(sign), scale, ok
+	return types.Int128{Lo: q.Lo ^ sign.Lo, Hi: q.Hi ^ sign.Hi}.Sub(sign), scale, ok
 }
 
 // AppendText appends the number as PostgreSQL prints it.
