@@ -198,7 +198,7 @@ func (c *Catalog) commitGroup(group []request) (err error) {
 		return nil
 	}
 	next := c.journal.head
-	next.LastID, next.LastBlock, next.Records = c.lastID.Load(), e.block, e.records()
+	next.LastID, next.LastBlock = c.lastID.Load(), e.block
 	if err := c.journal.commit(next, encodeWrites(e.written)); err != nil {
 		return err
 	}

@@ -60,9 +60,7 @@ func (e *Edit) unindex(id ID) {
 
 // setPart puts a part, or nothing if it is nil, at a position of a table.
 func (e *Edit) setPart(table ID, position Position, part *Part) {
-	before := e.Contents(table)
-	after := before.with(position, part)
-	e.partCount += after.parts.Len() - before.parts.Len()
+	after := e.Contents(table).with(position, part)
 	if after.parts.Len() == 0 {
 		e.contents = e.contents.Delete(table)
 	} else {

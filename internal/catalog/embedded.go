@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
@@ -18,12 +19,18 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/storage/vfs"
 )
 
 const (
 	startTimeout = time.Minute
 	// purgeInterval is how often WAL files that etcd no longer needs are removed.
 	purgeInterval = 2 * time.Second
+
+	// memberFolder has all of etcd's files.
+	memberFolder = "member"
+	// unfinishedMark is a file that lies beside it until etcd has first been ready.
+	unfinishedMark = "unfinished"
 )
 
 // By default an empty etcd takes 145 MB: two preallocated WAL files, and a database file that
@@ -52,6 +59,10 @@ func StartEmbedded(ctx context.Context, dir string) (*Embedded, error) {
 
 func (e *Embedded) start(ctx context.Context, dir string) (err error) {
 	defer sqlerr.Recover(&err) // etcd panics on some damaged files.
+	folder, isNew, err := prepareFolder(dir)
+	if err != nil {
+		return err
+	}
 	logger := e.newLogger()
 	cfg := embed.NewConfig()
 	cfg.Name, cfg.Dir = "basalt", dir
@@ -76,6 +87,9 @@ func (e *Embedded) start(ctx context.Context, dir string) (err error) {
 	case <-time.After(startTimeout):
 		err = errors.New("etcd did not become ready")
 	}
+	if err == nil && isNew {
+		err = errors.Join(folder.Remove(unfinishedMark), folder.Sync())
+	}
 	if err != nil {
 		e.Close()
 		return err
@@ -83,10 +97,29 @@ func (e *Embedded) start(ctx context.Context, dir string) (err error) {
 	e.kv = clientv3.NewKVFromKVClient(adapter.KvServerToKvClient(v3rpc.NewQuotaKVServer(e.etcd.Server)), nil)
 	for _, kind := range []string{"wal", "snap"} {
 		// A WAL file that is still needed is locked, and so is passed over.
-		done, _ := fileutil.PurgeFileWithDoneNotify(logger, filepath.Join(dir, "member", kind), kind, 2, purgeInterval, e.stopPurge)
+		done, _ := fileutil.PurgeFileWithDoneNotify(logger, filepath.Join(dir, memberFolder, kind), kind, 2, purgeInterval, e.stopPurge)
 		e.purged = append(e.purged, done)
 	}
 	return nil
+}
+
+// prepareFolder makes etcd's folder durably, and marks it while it is new. An etcd that is killed
+// during its first start may have a log but no member, and would never elect a leader.
+func prepareFolder(dir string) (folder vfs.Dir, isNew bool, err error) {
+	if folder, err = vfs.OpenDir(dir); err != nil {
+		return nil, false, err
+	}
+	names, err := folder.List()
+	switch {
+	case err != nil:
+	case slices.Contains(names, unfinishedMark):
+		err = os.RemoveAll(folder.Path(memberFolder))
+	case slices.Contains(names, memberFolder):
+		return folder, false, nil
+	default:
+		err = errors.Join(os.WriteFile(folder.Path(unfinishedMark), nil, 0o600), folder.Sync())
+	}
+	return folder, true, err
 }
 
 // newLogger prints only the faults that stop etcd. It panics where etcd would exit, so that a

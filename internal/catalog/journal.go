@@ -3,6 +3,7 @@ package catalog
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -71,17 +72,35 @@ func (j *journal) settle() error {
 func (j *journal) drain(writes *[]Write, next head) error {
 	for len(*writes) > 0 {
 		n := fitting(*writes)
-		if err := j.swap(next, (*writes)[:n]); err != nil {
-			return notCommitted(err)
+		if err := j.swap(next, (*writes)[:n]); sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
+			return notCommitted(errors.Unwrap(err))
+		} else if err != nil {
+			return err
 		}
 		*writes = (*writes)[n:]
 	}
 	return nil
 }
 
-// commit makes next the head, and applies writes. When they are too many for one swap, they are
-// staged first; the swap that counts the stage records in the head is then the commit.
+// commit makes next the head, and applies writes.
 func (j *journal) commit(next head, writes []Write) error {
+	for _, w := range writes {
+		next.Digest += checksumOf(w.Value) - j.checksums[w.Key]
+	}
+	if err := j.swapAll(next, writes); err != nil {
+		return err
+	}
+	for _, w := range writes {
+		if j.checksums[w.Key] = checksumOf(w.Value); w.Value == nil {
+			delete(j.checksums, w.Key)
+		}
+	}
+	return nil
+}
+
+// swapAll is swap for any number of writes. When they are too many for one, they are staged
+// first; the swap that counts the stage records in the head is then the commit.
+func (j *journal) swapAll(next head, writes []Write) error {
 	if fitting(writes) == len(writes) {
 		return j.swap(next, writes)
 	}

@@ -14,8 +14,8 @@ import (
 type BlockID uint64
 
 // Position orders a table's parts as their rows were loaded. An appended part's position spells
-// its block ID. The output of a compaction takes the position of its first input, with a suffix
-// if there are several, so no position is a prefix of another.
+// its block ID. The outputs of a compaction take the positions of its inputs. If they are more,
+// the rest share the last one, each with a suffix. So no position is a prefix of another.
 type Position string
 
 func (b BlockID) position() Position { return Position(fmt.Sprintf("%016x", uint64(b))) }

@@ -3,6 +3,7 @@ package catalog
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -34,8 +35,9 @@ type head struct {
 	Writer    uint32
 	LastID    uint32
 	LastBlock BlockID
-	// Records counts the objects and parts, so that a lost one is noticed.
-	Records int
+	// Digest is the sum of the checksums of the objects and parts, so that one which is lost, or
+	// is older than the head, is noticed.
+	Digest uint64
 	// Staged counts the stage records of a commit that has not yet been copied to its own keys.
 	Staged int `json:",omitempty"`
 	// Fence marks a write whose only purpose is to keep a late one from landing.
@@ -62,9 +64,17 @@ func encode(key string, value any) []byte {
 	return binary.LittleEndian.AppendUint64(data, xxh3.HashSeed(data, xxh3.HashString(key)))
 }
 
+// checksumOf returns the checksum that ends a record, or zero for none.
+func checksumOf(record []byte) uint64 {
+	if len(record) < 8 {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(record[len(record)-8:])
+}
+
 func decode(key string, record []byte, value any) error {
 	end := len(record) - 8
-	if end < 0 || binary.LittleEndian.Uint64(record[end:]) != xxh3.HashSeed(record[:end], xxh3.HashString(key)) {
+	if end < 0 || checksumOf(record) != xxh3.HashSeed(record[:end], xxh3.HashString(key)) {
 		return fmt.Errorf("record %q is missing or fails its checksum", key)
 	}
 	return json.Unmarshal(record[:end], value)
@@ -90,12 +100,14 @@ type stored struct {
 	head     head
 	rawHead  []byte // nil in a new backend
 	snapshot Snapshot
+	// checksums has the terms of the head's digest, by key.
+	checksums map[string]uint64
 	// unfinished is the rest of a staged commit, and leftovers deletes the stage records.
 	unfinished, leftovers []Write
 }
 
 func decodeAll(records map[string][]byte, source string) (stored, error) {
-	s := stored{rawHead: records[headKey], snapshot: emptySnapshot()}
+	s := stored{rawHead: records[headKey], snapshot: emptySnapshot(), checksums: map[string]uint64{}}
 	if len(records) == 0 {
 		return s, nil
 	}
@@ -134,7 +146,7 @@ func (s *stored) unstage(records map[string][]byte) error {
 }
 
 func (s *stored) build(records map[string][]byte) error {
-	e := Edit{Snapshot: s.snapshot}
+	e, digest := Edit{Snapshot: s.snapshot}, uint64(0)
 	for key, record := range records {
 		var o object
 		switch prefix, _, _ := strings.Cut(key, "/"); prefix {
@@ -161,14 +173,17 @@ func (s *stored) build(records map[string][]byte) error {
 			e.setPart(part.Table, part.Position, part)
 		case strings.HasPrefix(key, stagePrefix):
 			s.leftovers = append(s.leftovers, Write{Key: key})
+			continue
+		default:
+			continue
 		}
+		s.checksums[key] = checksumOf(record)
+		digest += checksumOf(record)
 	}
-	if e.records() != s.head.Records {
-		return fmt.Errorf("it has %d records, and should have %d", e.records(), s.head.Records)
+	if digest != s.head.Digest {
+		return errors.New("a record is missing or out of date")
 	}
 	s.snapshot = e.Snapshot
 	s.snapshot.version, s.snapshot.block = s.head.Version, s.head.LastBlock
 	return nil
 }
-
-func (s *Snapshot) records() int { return s.objects.Len() + s.partCount }

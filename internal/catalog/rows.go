@@ -111,8 +111,9 @@ func (e *Edit) Replace(inputs []*Part, outputs []*Group) error {
 	}
 	for i, group := range outputs {
 		output := merged
-		output.Position, output.Group = first.Position, group
-		if len(outputs) > 1 {
+		last := len(inputs) - 1
+		output.Position, output.Group = inputs[min(i, last)].Position, group
+		if i >= last && len(outputs) > len(inputs) {
 			output.Position += Position(fmt.Sprintf(".%08x", i))
 		}
 		missingRows -= output.Size().Rows

@@ -12,9 +12,8 @@ import (
 // of its trees with the version before. Lookups return nil for what does not exist, and lists
 // are sorted by name.
 type Snapshot struct {
-	version   uint64
-	block     BlockID // the last that was given out
-	partCount int
+	version uint64
+	block   BlockID // the last that was given out
 
 	objects  *immutable.SortedMap[ID, object]
 	contents *immutable.SortedMap[ID, *Contents]

@@ -9,7 +9,7 @@ import (
 
 const (
 	// fanIn is the most groups in a merge: a sorted one holds a slab of each in memory.
-	fanIn = 16
+	fanIn = 8
 	// tierGroups is the fewest groups that the background merges.
 	tierGroups = 4
 	// tinyBytes is the size below which groups count as equal, since rewriting one costs less
@@ -17,9 +17,6 @@ const (
 	tinyBytes = 128 << 10
 	// smallBytes is the size above which a group scans as fast as any.
 	smallBytes = 32 << 20
-	// fullFraction is the part of segment_size, as a divisor, at which a group is left alone.
-	// Every output of a merge but the last is larger, so merging always ends.
-	fullFraction = 3
 )
 
 // policy says which groups are worth merging.
@@ -71,7 +68,7 @@ func conversions(options *catalog.Options, parts []*catalog.Part, sealed func(*c
 
 func (p policy) merges(options *catalog.Options, parts []*catalog.Part) (tasks []task) {
 	open := func(part *catalog.Part) bool {
-		return part.Group != nil && part.Size().Bytes < options.MaxSegmentBytes()/fullFraction
+		return part.Group != nil && part.Size().Bytes < options.FullSegmentBytes()
 	}
 	for _, groups := range stretches(options, parts, open) {
 		for len(groups) > 1 {

@@ -2,12 +2,14 @@ package table_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/maintain"
+	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/foundation"
 	"github.com/basalt/basalt/internal/storage/vfs"
@@ -17,7 +19,29 @@ import (
 	"github.com/basalt/basalt/internal/vector"
 )
 
-const day = 24 * 60 * 60 * 1_000_000
+var seeds = flag.Uint64("seeds", 6, "how many seeds, or kills, the randomised tests try")
+
+const (
+	day = 24 * 60 * 60 * 1_000_000
+	// bulkRows are just too many for a page.
+	bulkRows = 45_000
+)
+
+// layouts has each way to store a table.
+var layouts = [][]catalog.Option{
+	nil,
+	{option("timekey", "ts")},
+	{option("clustering_key", "label, ts")},
+	{option("segment_size", "64kB")},
+	{option("timekey", "ts"), option("time_bucket", "2 days"), option("clustering_key", "label, ts"), option("segment_size", "128kB")},
+}
+
+var labels = func() (list [1009]string) {
+	for i := range list {
+		list[i] = fmt.Sprint("label ", i)
+	}
+	return list
+}()
 
 // Every test table has these columns. A row is known by its id, from which the rest follows.
 func columns() []catalog.Column {
@@ -31,7 +55,7 @@ func columns() []catalog.Column {
 
 // rowOf scatters ids over three days, with some NULLs.
 func rowOf(id int64) [4]types.Value {
-	row := [4]types.Value{types.IntValue(id), types.IntValue(id*7919%3*day + id), types.BytesValue(fmt.Sprint("label ", id*id%1009)), {Word: id, High: id % 3}}
+	row := [4]types.Value{types.IntValue(id), types.IntValue(id*7919%3*day + id), types.BytesValue(labels[id*id%1009]), {Word: id, High: id % 3}}
 	if id%11 == 0 {
 		row[1+id%3] = types.Null
 	}
@@ -84,17 +108,19 @@ type world struct {
 	*table.Store
 	*maintain.Maintainer
 	disk *vfs.Memory
+	pool *memory.Pool
 }
 
 func openWorld(t testing.TB, backend catalog.Backend, disk *vfs.Memory, budget int64) *world {
 	t.Helper()
-	store, err := table.New(t.Context(), backend, foundation.NewLocal("node", disk), tabletest.Pool(t, budget))
+	pool := tabletest.Pool(t, budget)
+	store, err := table.New(t.Context(), backend, foundation.NewLocal("node", disk), pool)
 	must(t, err)
 	t.Cleanup(func() { _ = store.Close() }) // Tests may leave the disk failing.
 	if len(store.Catalog().Databases()) == 0 {
 		tabletest.Bootstrap(t, store)
 	}
-	return &world{t, store, maintain.New(store), disk}
+	return &world{t, store, maintain.New(store), disk, pool}
 }
 
 func newWorld(t testing.TB) *world {
@@ -125,6 +151,15 @@ func run(txn *table.Txn, body func(*table.Statement) error) error {
 	return body(statement)
 }
 
+func appendAll(writer *table.Writer, batches []*vector.Batch) error {
+	for _, batch := range batches {
+		if err := writer.Append(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func write(txn *table.Txn, relation *catalog.Relation, ids ...int64) error {
 	return run(txn, func(s *table.Statement) error {
 		writer, err := s.NewWriter(context.Background(), relation)
@@ -132,10 +167,8 @@ func write(txn *table.Txn, relation *catalog.Relation, ids ...int64) error {
 			return err
 		}
 		defer writer.Abort()
-		for _, batch := range batchesOf(ids, rowOf) {
-			if err := writer.Append(batch); err != nil {
-				return err
-			}
+		if err := appendAll(writer, batchesOf(ids, rowOf)); err != nil {
+			return err
 		}
 		return writer.Close()
 	})
@@ -147,6 +180,10 @@ func truncate(txn *table.Txn, relation *catalog.Relation) error {
 
 func alter(txn *table.Txn, change catalog.Change) error {
 	return run(txn, func(s *table.Statement) error { return s.Alter(change) })
+}
+
+func create(relation *catalog.Relation) catalog.Change {
+	return func(e *catalog.Edit) error { return e.CreateRelation(relation) }
 }
 
 func drop(relation *catalog.Relation) catalog.Change {
@@ -187,7 +224,11 @@ func idsOf(view *table.View, rowOf func(int64) [4]types.Value) (ids []int64, err
 	return ids, err
 }
 
-func read(txn *table.Txn, relation *catalog.Relation) (ids []int64, err error) {
+func read(txn *table.Txn, relation *catalog.Relation) ([]int64, error) {
+	return readAs(txn, relation, rowOf)
+}
+
+func readAs(txn *table.Txn, relation *catalog.Relation, rowOf func(int64) [4]types.Value) (ids []int64, err error) {
 	err = run(txn, func(s *table.Statement) error {
 		view, err := s.View(context.Background(), relation)
 		if err == nil {
@@ -198,10 +239,10 @@ func read(txn *table.Txn, relation *catalog.Relation) (ids []int64, err error) {
 	return ids, err
 }
 
-func (w *world) read(relation *catalog.Relation) ([]int64, error) {
+func (w *world) readAs(relation *catalog.Relation, rowOf func(int64) [4]types.Value) ([]int64, error) {
 	txn := w.Begin()
 	defer txn.Rollback()
-	return read(txn, relation)
+	return readAs(txn, relation, rowOf)
 }
 
 // expect checks what a transaction, or a new one if it is nil, sees. Order counts where it is kept.

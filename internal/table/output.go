@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	// A slab is cut short at maxSlabBytes as vectors, or at the fraction slabShare of the budget.
+	// A slab is cut short at maxSlabBytes as vectors, or at the fraction slabShare of the budget,
+	// which outputs divide among them.
 	maxSlabBytes = 64 << 20
 	slabShare    = 32
 	// encodingShare is the fraction of the budget that one output's slabs in flight may take.
@@ -24,8 +25,6 @@ const (
 	// syncWorkers is how many finished files wait for their fsync together, and so share
 	// commits of the file system's journal.
 	syncWorkers = 32
-	// footerBytesPerColumn is the room that a segment leaves for a column's sketch and statistics.
-	footerBytesPerColumn = 5 << 10
 )
 
 // output encodes slabs in parallel, and writes them to segment groups in the order of submission.
@@ -37,14 +36,15 @@ type output struct {
 	ctx  context.Context
 	fail context.CancelCauseFunc
 
-	workers   int
-	slabBytes int
-	dataBytes int64 // the most in one segment, before its footer
+	workers      int
+	segmentBytes int64
 
 	encoders chan *slabEncoder
 	queue    chan *slabJob
-	written  chan struct{}
-	stopped  bool
+	// blank holds slabs that have been written, whose memory can be used again.
+	blank   chan *segment.EncodedSlab
+	written chan struct{}
+	stopped bool
 
 	// These belong to the goroutine that writes.
 	open   *groupWriter
@@ -65,7 +65,7 @@ type slabJob struct {
 	rows func(scratch *vector.Batch) *vector.Batch
 	done func()
 
-	encoded chan *segment.EncodedSlab // is sent nil on failure
+	encoded chan *segment.EncodedSlab
 }
 
 // groupWriter is a group in the making. At width 1 it is one segment, with no parity.
@@ -76,19 +76,25 @@ type groupWriter struct {
 }
 
 func (t *Txn) newOutput(ctx context.Context, l layout, segmentBytes int64) *output {
-	budget := t.store.pool.Limit()
-	o := &output{layout: l, txn: t, arena: t.store.pool.NewArena(), written: make(chan struct{})}
+	t.store.outputs.Add(1)
+	o := &output{layout: l, txn: t, segmentBytes: segmentBytes, arena: t.store.pool.NewArena(), written: make(chan struct{})}
 	o.ctx, o.fail = context.WithCancelCause(ctx)
-	o.dataBytes = segmentBytes - min(int64(len(l.columns))*footerBytesPerColumn, segmentBytes/8)
-	o.slabBytes = int(min(maxSlabBytes, budget/slabShare, segmentBytes/2))
-	o.workers = min(runtime.GOMAXPROCS(0), int(budget/encodingShare)/o.slabBytes)
-	o.encoders, o.queue = make(chan *slabEncoder, o.workers), make(chan *slabJob, 2*o.workers)
+	o.workers = max(1, min(runtime.GOMAXPROCS(0), int(o.budget()/encodingShare)/o.slabBytes()))
+	o.encoders, o.queue = make(chan *slabEncoder, o.workers), make(chan *slabJob, o.workers+1)
+	o.blank = make(chan *segment.EncodedSlab, cap(o.queue)+1)
 	for range o.workers {
 		o.encoders <- &slabEncoder{segment.NewEncoder(o.arena), o.newBatch()}
 	}
 	o.syncs.SetLimit(syncWorkers)
 	go o.writeAll()
 	return o
+}
+
+func (o *output) budget() int64 { return o.txn.store.pool.Limit() / o.txn.store.outputs.Load() }
+
+// slabBytes is the most that the next slab may take as vectors.
+func (o *output) slabBytes() int {
+	return int(max(1, min(maxSlabBytes, o.budget()/slabShare, o.segmentBytes/4)))
 }
 
 func (o *output) newBatch() *vector.Batch { return vector.NewBatch(o.arena, o.relation.Types()) }
@@ -114,8 +120,13 @@ func (o *output) submit(job slabJob) error {
 	encoder := <-o.encoders
 	go func() {
 		var slab *segment.EncodedSlab
+		select {
+		case slab = <-o.blank:
+		default:
+			slab = new(segment.EncodedSlab)
+		}
 		o.guard(func() error {
-			slab = encoder.EncodeSlab(job.rows(encoder.scratch))
+			encoder.EncodeOver(slab, job.rows(encoder.scratch))
 			job.done()
 			return nil
 		})
@@ -130,13 +141,14 @@ func (o *output) writeAll() {
 	for job := range o.queue {
 		slab := <-job.encoded
 		o.guard(func() error { return o.write(job, slab) })
+		o.blank <- slab
 	}
 	o.endGroup()
 	_ = o.syncs.Wait() // Their errors went to fail.
 }
 
 func (o *output) write(job *slabJob, slab *segment.EncodedSlab) error {
-	if o.open != nil && (job.startsGroup || o.open.Size()+int64(slab.SizeBytes()) > o.dataBytes) {
+	if o.open != nil && (job.startsGroup || o.open.SizeWith(slab) > o.segmentBytes && o.open.Size() >= o.relation.Options.FullSegmentBytes()) {
 		o.endGroup()
 	}
 	if o.open == nil {
@@ -191,4 +203,5 @@ func (o *output) close() {
 	o.fail(errEnded)
 	o.stop()
 	o.arena.Close()
+	o.txn.store.outputs.Add(-1)
 }

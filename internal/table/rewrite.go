@@ -58,7 +58,7 @@ func (s *Store) readParts(ctx context.Context, l layout, parts []*catalog.Part, 
 	}
 	var cursors []*cursor
 	for _, source := range sources {
-		c := &cursor{reader: newSlabReader(ctx, arena, l), keys: vector.Vector{Arena: arena}}
+		c := &cursor{reader: newSlabReader(ctx, arena, l), batch: vector.NewBatch(arena, l.relation.Types()), keys: vector.Vector{Arena: arena}}
 		c.reader.slabs = source.slabs
 		defer c.reader.close()
 		cursors = append(cursors, c)
@@ -66,17 +66,39 @@ func (s *Store) readParts(ctx context.Context, l layout, parts []*catalog.Part, 
 	return merge(arena, l, keys, cursors, add)
 }
 
+// cursorBytes bounds the rows that a merge takes from one segment at a time.
+const cursorBytes = 128 << 10
+
 // cursor is a place in a sorted segment.
 type cursor struct {
 	reader *slabReader
-	batch  *vector.Batch // nil at the end
-	keys   vector.Vector
-	row    int
+	// decoded is the reader's batch, whose first taken rows end with those of batch.
+	decoded *vector.Batch
+	taken   int
+	batch   *vector.Batch // nil at the end
+	keys    vector.Vector
+	row     int
+}
+
+// advance moves to the next batch.
+func (c *cursor) advance(encoder *order.Encoder) (err error) {
+	if c.decoded == nil || c.taken == c.decoded.Len {
+		if c.decoded, err = c.reader.next(); c.decoded == nil {
+			c.batch = nil
+			return err
+		}
+		c.taken = 0
+	}
+	rows := max(1, rowsWithin(c.decoded, c.taken, c.decoded.Len-c.taken, cursorBytes))
+	c.batch.Slice(c.decoded, c.taken, c.taken+rows)
+	c.taken, c.row = c.taken+rows, 0
+	encoder.Encode(c.batch, &c.keys)
+	return nil
 }
 
 // merge gives the rows of sorted segments to add, in order. It works a batch at a time: rows up
 // to the least of the cursors' last keys precede all that are unread, so they can be sorted alone.
-func merge(arena *memory.Arena, l layout, keys []order.Key, cursors []*cursor, add func(*vector.Batch) error) (err error) {
+func merge(arena *memory.Arena, l layout, keys []order.Key, cursors []*cursor, add func(*vector.Batch) error) error {
 	encoder, columns := order.NewEncoder(keys), l.relation.Types()
 	ready, piece := vector.NewBatch(arena, columns), vector.NewBatch(arena, columns)
 	for {
@@ -84,12 +106,8 @@ func merge(arena *memory.Arena, l layout, keys []order.Key, cursors []*cursor, a
 			if c.row < c.keys.Len {
 				continue
 			}
-			if c.batch, err = c.reader.next(); err != nil {
+			if err := c.advance(encoder); err != nil {
 				return err
-			}
-			if c.batch != nil {
-				encoder.Encode(c.batch, &c.keys)
-				c.row = 0
 			}
 		}
 		if cursors = slices.DeleteFunc(cursors, func(c *cursor) bool { return c.batch == nil }); len(cursors) == 0 {

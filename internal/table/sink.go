@@ -52,11 +52,9 @@ func (t *Txn) newStream(ctx context.Context, l layout, bucket catalog.Bucket) *s
 
 func (s *stream) add(batch *vector.Batch) error {
 	for from := 0; from < batch.Len; {
-		rows := min(batch.Len-from, segment.MaxSlabRows-s.open.Len)
-		full := s.open.Len+rows == segment.MaxSlabRows
-		for room := s.slabBytes - ownedBytes(s.open); rows > 0 && copiedBytes(batch, from, from+rows) > room; {
-			rows, full = rows/2, true
-		}
+		offered := min(batch.Len-from, segment.MaxSlabRows-s.open.Len)
+		rows := rowsWithin(batch, from, offered, s.slabBytes()-ownedBytes(s.open))
+		full := rows < offered || s.open.Len+rows == segment.MaxSlabRows
 		if s.open.Len == 0 {
 			rows = max(rows, 1)
 		}

@@ -22,11 +22,13 @@ const (
 	// stagingBytes of mixed rows gather before they are dealt to their buckets, so that even
 	// thousands of buckets each get several rows at a time.
 	stagingBytes = 8 << 20
+	// sizeableBytes of rows are worth a file of their own.
+	sizeableBytes = 1 << 20
 )
 
 // sorter is a sink that deals rows to their buckets, and sorts each by the clustering key.
 //
-// When memory is full, buckets that are large, or that the input has moved past, become groups.
+// When memory is full, buckets that are large, or sizeable and left behind by the input, become groups.
 // The rest would make a swarm of tiny files, so they wait in one scratch segment until the end.
 type sorter struct {
 	*output
@@ -164,7 +166,7 @@ func (s *sorter) makeRoom() error {
 	budget := s.budget()
 	buckets := slices.Sorted(maps.Keys(s.buckets))
 	for _, bucket := range buckets {
-		if b := s.buckets[bucket]; len(b.spilled) == 0 && b.lastAdded < s.addedBytes-budget/4 {
+		if b := s.buckets[bucket]; len(b.spilled) == 0 && b.lastAdded < s.addedBytes-budget/2 && ownedBytes(b.rows) >= min(sizeableBytes, budget/16) {
 			if err := s.write(bucket); err != nil {
 				return err
 			}
@@ -217,7 +219,7 @@ func (s *sorter) drain(b *bucketRows, out *output, job slabJob, keys []order.Key
 	if len(keys) > 0 {
 		sorted = order.RowsParallel(s.arena, rows, keys, s.workers)
 	}
-	slabRows := max(1, min(segment.MaxSlabRows, out.slabBytes/(size/total+1)))
+	slabRows := max(1, min(segment.MaxSlabRows, out.slabBytes()/(size/total+1)))
 	slabs = (total + slabRows - 1) / slabRows
 	var encoded atomic.Int64
 	count := int64(slabs)

@@ -36,8 +36,8 @@ type Store struct {
 	files   files
 	log     *pageLog
 	opened  opened
-	// sorters counts the writers that share the memory for sorting.
-	sorters atomic.Int64
+	// sorters and outputs count those that share the memory for sorting, and for encoding.
+	sorters, outputs atomic.Int64
 	// release undoes what Open did before it called New.
 	release func() error
 

@@ -112,6 +112,14 @@ func ownedBytes(batch *vector.Batch) int {
 	return size
 }
 
+// rowsWithin halves a count of rows, which start at from, until they fit some bytes.
+func rowsWithin(batch *vector.Batch, from, rows, bytes int) int {
+	for rows > 0 && copiedBytes(batch, from, from+rows) > bytes {
+		rows /= 2
+	}
+	return rows
+}
+
 // copiedBytes is the most that appending rows [from, to) of any batch adds to ownedBytes.
 func copiedBytes(batch *vector.Batch, from, to int) int {
 	size := to - from

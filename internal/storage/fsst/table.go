@@ -130,4 +130,3 @@ func (t *Table) Append(dst []byte) []byte {
 	}
 	return dst
 }
-

@@ -2,6 +2,7 @@ package segment
 
 import (
 	"context"
+	"slices"
 
 	"github.com/basalt/basalt/internal/kernel"
 	"github.com/basalt/basalt/internal/memory"
@@ -18,7 +19,6 @@ const leastSketchedRows = 4096
 // It is fastest when it is reused for slabs of the same table.
 type Encoder struct {
 	chunks *encoding.Encoder
-	buf    []byte
 }
 
 // NewEncoder returns an encoder whose larger buffers come from arena.
@@ -40,24 +40,27 @@ type encodedColumn struct {
 
 // EncodeSlab encodes 1 to MaxSlabRows rows of flat vectors. The result borrows nothing.
 func (e *Encoder) EncodeSlab(batch *vector.Batch) *EncodedSlab {
+	s := new(EncodedSlab)
+	e.EncodeOver(s, batch)
+	return s
+}
+
+// EncodeOver is EncodeSlab in the place, and the memory, of a slab that is no longer needed.
+func (e *Encoder) EncodeOver(s *EncodedSlab, batch *vector.Batch) {
 	if e.chunks == nil {
 		e.chunks = encoding.NewEncoder(nil)
 	}
-	s := &EncodedSlab{rows: batch.Len, columns: make([]encodedColumn, len(batch.Columns))}
-	e.buf = e.buf[:0]
+	*s = EncodedSlab{rows: batch.Len, data: s.data[:0], columns: make([]encodedColumn, len(batch.Columns))}
 	for i, v := range batch.Columns {
 		c := &s.columns[i]
 		if batch.Len >= leastSketchedRows {
 			c.sketch = new(encoding.Sketch)
 		}
-		c.typ, c.from = v.Type, len(e.buf)
-		e.buf, c.stats = e.chunks.Append(e.buf, v, i, c.sketch)
-		c.to = len(e.buf)
+		c.typ, c.from = v.Type, len(s.data)
+		s.data, c.stats = e.chunks.Append(s.data, v, i, c.sketch)
+		c.to = len(s.data)
 	}
-	data := make([]byte, len(e.buf)+kernel.Padding)
-	copy(data, e.buf)
-	s.data = data[:len(e.buf)]
-	return s
+	s.data = slices.Grow(s.data, kernel.Padding)
 }
 
 // Rows implements Slab.

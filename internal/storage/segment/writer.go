@@ -18,6 +18,7 @@ type Writer struct {
 
 	size     int64
 	slabs    int
+	rows     int
 	records  []byte // the footer's section of slabs
 	sketches []encoding.Sketch
 }
@@ -29,6 +30,15 @@ func NewWriter(w io.Writer, identity Identity, columns []Column) *Writer {
 
 // Size is how many bytes have been written: after Finish, the size of the file.
 func (w *Writer) Size() int64 { return w.size }
+
+// SizeWith is the most that the file takes if it is finished after one more slab.
+func (w *Writer) SizeWith(s *EncodedSlab) int64 {
+	// Each column has a description, and a record with two bounds. In its sketch, each value
+	// takes at most a register and the start of an empty run.
+	const fixedBytes, bytesPerColumn = trailerBytes + 32, 256
+	column := bytesPerColumn + min(len(encoding.Sketch{}), 2*(w.rows+s.rows))
+	return w.size + int64(len(s.data)+len(w.records)+len(w.columns)*column+fixedBytes)
+}
 
 // Add writes the next slab, which has the segment's columns.
 func (w *Writer) Add(s *EncodedSlab) error {
@@ -46,7 +56,7 @@ func (w *Writer) Add(s *EncodedSlab) error {
 			return err
 		}
 	}
-	w.slabs++
+	w.slabs, w.rows = w.slabs+1, w.rows+s.rows
 	return w.write(s.data)
 }
 

@@ -1,0 +1,70 @@
+// Package catalogtest makes a catalog's backend fail as a network can.
+package catalogtest
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/basalt/basalt/internal/catalog"
+)
+
+// Fault is what becomes of one Swap.
+type Fault int
+
+// The faults. All but None give the caller an error.
+const (
+	None Fault = iota
+	LoseRequest
+	LoseReply
+	// Repeat delivers the request twice, and loses both replies.
+	Repeat
+	// Delay delivers the request just after the next one.
+	Delay
+)
+
+// ErrLost is the error of a Swap that met a fault.
+var ErrLost = errors.New("the connection was lost")
+
+// Flaky is a Backend whose swaps can be made to fail.
+type Flaky struct {
+	catalog.Backend
+
+	mu      sync.Mutex
+	next    func() Fault
+	delayed func()
+}
+
+// SetFault has next called before each Swap, unless it is nil.
+func (f *Flaky) SetFault(next func() Fault) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.next = next
+}
+
+// Swap implements catalog.Backend.
+func (f *Flaky) Swap(ctx context.Context, old, head []byte, writes []catalog.Write) ([]byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if late := f.delayed; late != nil {
+		f.delayed = nil
+		defer late()
+	}
+	fault := None
+	if f.next != nil {
+		fault = f.next()
+	}
+	deliver := func() { _, _ = f.Backend.Swap(context.WithoutCancel(ctx), old, head, writes) }
+	switch fault {
+	case None:
+		return f.Backend.Swap(ctx, old, head, writes)
+	case LoseReply:
+		deliver()
+	case Repeat:
+		deliver()
+		deliver()
+	case Delay:
+		f.delayed = deliver
+	}
+	return nil, ErrLost
+}

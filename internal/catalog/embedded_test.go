@@ -1,0 +1,49 @@
+package catalog_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/sqlerr"
+)
+
+func onEtcd(t *testing.T, dir string, body func(*fixture)) {
+	t.Helper()
+	etcd, err := catalog.StartEmbedded(t.Context(), dir)
+	must(t, err)
+	defer etcd.Close()
+	open(t, etcd, body)
+}
+
+func TestLargeCommitsFitEtcd(t *testing.T) {
+	const groups = 10_000
+	dir := t.TempDir()
+	onEtcd(t, dir, func(f *fixture) {
+		must(t, f.appendGroups(groups))
+		define := func(name string, length int) error {
+			view := newTable(f.table.SchemaID, name)
+			view.Query = strings.Repeat("x", length)
+			return f.commit(func(e *catalog.Edit) error { return e.CreateRelation(view) })
+		}
+		must(t, define("long", 1<<20-1000))
+		wantCode(t, define("longer", 1<<20), sqlerr.ProgramLimitExceeded)
+	})
+	onEtcd(t, dir, func(f *fixture) {
+		f.expectRows(groups)
+		seen := f.Snapshot()
+		must(t, f.commit(func(e *catalog.Edit) error { return e.Truncate(f.table, seen) }))
+	})
+	onEtcd(t, dir, func(f *fixture) { f.expectRows(0) })
+}
+
+func TestAnInterruptedFirstStartBeginsAgain(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.MkdirAll(filepath.Join(dir, "member", "wal"), 0o700))
+	must(t, os.WriteFile(filepath.Join(dir, "member", "wal", "0000000000000000-0000000000000000.wal"), []byte("torn"), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "unfinished"), nil, 0o600))
+	onEtcd(t, dir, func(f *fixture) { must(t, f.appendGroups(1)) })
+	onEtcd(t, dir, func(f *fixture) { f.expectRows(1) })
+}
