@@ -1,5 +1,7 @@
 // Package values_test holds casts, operators and functions to PostgreSQL's
 // answers: those recorded in testdata, and those of the server that $BASALT_TEST_POSTGRES names.
+//
+// With a server, -rounds and -seed make a longer campaign, and -record rewrites testdata.
 package values_test
 
 import (

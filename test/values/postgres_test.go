@@ -84,7 +84,8 @@ func excused(c call, got, want string) bool {
 		return true // PostgreSQL looks at an infinite value before the unit or zone.
 	case strings.Contains(sql, "'epoch'::text, '294276"), strings.Contains(sql, "timezone('9223372036854775807 us"):
 		return true // PostgreSQL loses digits here.
-	case strings.HasPrefix(want, "time without") && strings.Contains(sql, "9223372036854775807 us"), strings.Contains(sql, "'quarter'::text, '-2147483648 mon"):
+	case strings.HasPrefix(want, "time without") && strings.Contains(sql, "9223372036854775807 us"), strings.Contains(sql, "'quarter'::text, '-2147483648 mon"),
+		c.name == "right" && c.args[1].text == "-2147483648":
 		return true // PostgreSQL's integers wrap here.
 	case c.name == "cast" && c.target == types.Interval && want == "interval [infinity]" && strings.HasPrefix(got, badData):
 		return true // PostgreSQL lets weeks and decades stand beside infinity.

@@ -88,7 +88,7 @@ func tokenize(tokens []token, text string) ([]token, error) {
 	total := 0
 	for s := strings.ToLower(text); s != ""; {
 		var next token
-		end := 1
+		var end int
 		switch c := s[0]; {
 		case isDigit(c):
 			next.shape, end = scanNumeric(s)

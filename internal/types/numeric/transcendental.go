@@ -80,9 +80,10 @@ func (n Number) exponent() int { return n.digits() - 1 - n.Scale() }
 // roughLog10 estimates the logarithm of the magnitude from its first four digits in base 10000.
 // It is exact for a power of ten.
 func (n Number) roughLog10() float64 {
-	digits := n.appendDigits(nil)
-	mantissa, _ := strconv.ParseFloat(string(digits[:1])+"."+string(digits[1:min(len(digits), n.exponent()&3+1+3*4)]), 64)
-	return math.Log10(mantissa) + float64(n.exponent())
+	digits, places := n.appendDigits(nil), n.exponent()&3+3*4
+	mantissa, _ := strconv.ParseFloat(string(digits[:1])+"."+string(digits[1:min(len(digits), places+1)]), 64)
+	// The sum rounds twice, as PostgreSQL's does, which decides just below a power of ten.
+	return math.Log10(mantissa) + float64(places) + float64(n.exponent()-places)
 }
 
 // lnExponent estimates the exponent of a positive number's natural logarithm.
