@@ -43,6 +43,8 @@ type Query struct {
 	// Output picks the result's columns from Root's. A column may appear twice.
 	Output  []Column
 	Columns *Columns
+	// Subplans is filled in by the optimiser. Each comes after those that it reads.
+	Subplans []*Shared
 }
 
 // Node is a relational operator: one of the pointer types below.
@@ -78,6 +80,12 @@ type Shared struct {
 	Name   string
 	Root   Node
 	Output []Column
+
+	// Param says that the plan has one column and at most one row, whose value stands for an
+	// expr.OpParam of that column.
+	Param bool
+	// Read is the optimiser's list of the columns of Output that are worth keeping.
+	Read Set
 }
 
 // SharedScan reads a Shared plan. Columns[i] stands for Shared.Output[i].
@@ -134,7 +142,8 @@ type Join struct {
 	Lateral bool
 
 	// Mark is the column that a Mark join adds. With a Test, it is true if Test is true for some
-	// match, else NULL if Test is NULL for some match, else false.
+	// match, else NULL if Test is NULL for some match, else false. An Anti join with a Test
+	// returns the rows for which that would be false.
 	Mark Column
 	Test *expr.Expr
 	// BuildLeft is the optimiser's choice of the side to hold in memory.
@@ -179,6 +188,9 @@ const NoLimit = -1
 type Limit struct {
 	Input         Node
 	Offset, Count int64
+	// Partition, which only the optimiser sets, makes the count start again for each of its values.
+	// The input is sorted by it.
+	Partition []Column
 }
 
 // Union returns the rows of all inputs. Columns[i] is From[k][i] of Inputs[k], which has its
