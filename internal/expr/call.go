@@ -13,6 +13,14 @@ func (e *Expr) IsRelabel() bool {
 	return e.Op == OpCall && e.Func.Name == "cast" && cast.IsRelabel(e.Args[0].Type, e.Type)
 }
 
+// Unlabelled returns e without the casts on top that make no difference to how it compares.
+func (e *Expr) Unlabelled() *Expr {
+	for e.IsRelabel() && e.Type.Plain() == e.Args[0].Type.Plain() {
+		e = e.Args[0]
+	}
+	return e
+}
+
 // call runs a function's kernel: once for each entry where its argument has a dictionary,
 // and otherwise over the batch.
 type call struct {

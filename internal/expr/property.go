@@ -15,7 +15,9 @@ func (e *Expr) IsVolatile() bool {
 // IsTotal reports whether e may be evaluated on any rows, any number of times, without anybody
 // noticing: it cannot fail, and is not volatile.
 func (e *Expr) IsTotal() bool {
-	return !e.Any(func(e *Expr) bool { return e.Op == OpCall && (!e.Func.Total || e.Func.Volatile) })
+	return !e.Any(func(e *Expr) bool {
+		return e.Op == OpCall && (!e.Func.IsTotal(Describe(e.Args, e.Type, nil)) || e.Func.Volatile)
+	})
 }
 
 // RejectsNulls reports whether a condition cannot be true when the given columns are all NULL.

@@ -5,22 +5,26 @@ import (
 	"time"
 
 	"github.com/basalt/basalt/internal/sql/bind"
-	"github.com/basalt/basalt/internal/sql/execute"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/vector"
 )
 
 func (p *Portal) explain(explain *bind.Explain) (lines []string, err error) {
-	var program *execute.Program
+	var operators []string
 	start := time.Now()
 	var compileTime time.Duration
-	run := func(query *plan.Query, emit func(*vector.Batch) error) (err error) {
+	run := func(query *plan.Query, emit func(*vector.Batch) error) error {
 		before := time.Now()
-		program, err = p.compile(query)
-		if compileTime = time.Since(before); err != nil || !explain.Analyze {
+		program, err := p.compile(query)
+		if compileTime = time.Since(before); err != nil {
 			return err
 		}
-		return program.Run(p.ctx, emit)
+		if explain.Analyze {
+			operators, err = program.Analyze(p.ctx, emit)
+		} else {
+			operators, err = program.Explain()
+		}
+		return err
 	}
 	var heading string
 	switch b := explain.Statement.(type) {
@@ -46,10 +50,8 @@ func (p *Portal) explain(explain *bind.Explain) (lines []string, err error) {
 	if heading != "" {
 		lines, indent = []string{heading}, "  "
 	}
-	if program != nil {
-		for _, line := range program.Explain(explain.Analyze) {
-			lines = append(lines, indent+line)
-		}
+	for _, line := range operators {
+		lines = append(lines, indent+line)
 	}
 	if explain.Summary {
 		lines = append(lines, fmt.Sprintf("Planning Time: %.3f ms", 1000*(p.bindTime+compileTime).Seconds()))

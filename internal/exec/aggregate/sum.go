@@ -39,7 +39,9 @@ func (s *integerSum) grow(groups int) {
 	}
 }
 
-func (s *integerSum) reset() { s.words, s.wides, s.reach, s.isWide = s.words[:0], s.wides[:0], 0, false }
+func (s *integerSum) reset() {
+	s.words, s.wides, s.reach, s.isWide = s.words[:0], s.wides[:0], 0, false
+}
 
 // count adds one for each row but those of skip. Counts never leave their words.
 func (s *integerSum) count(to *assignment, skip vector.Mask) {
@@ -193,7 +195,9 @@ type intervalSum struct {
 	sums  []types.Int128
 }
 
-func (s *intervalSum) grow(groups int) { s.sums = memory.Extend(s.arena, s.sums, groups, types.Int128{}) }
+func (s *intervalSum) grow(groups int) {
+	s.sums = memory.Extend(s.arena, s.sums, groups, types.Int128{})
+}
 
 func (s *intervalSum) reset() { s.sums = s.sums[:0] }
 

@@ -13,7 +13,8 @@ import (
 	"github.com/basalt/basalt/internal/vector"
 )
 
-var errSecondRow = sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
+// ErrSecondRow is the fault of a scalar subquery that has several rows.
+var ErrSecondRow = sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
 
 // prober streams one worker's probe rows past the index.
 type prober struct {
@@ -115,7 +116,7 @@ func (p *prober) expand(b *vector.Batch) {
 	for i, slot := range p.slots {
 		row, partners := p.foundRows[i], rows[starts[slot]:starts[slot+1]]
 		if j.Single && p.ev == nil && len(partners) > 1 {
-			panic(errSecondRow)
+			panic(ErrSecondRow)
 		}
 		if onlyMarksBuild && p.ev == nil {
 			// A slot's rows all match together, so the first speaks for the rest.
@@ -194,7 +195,7 @@ func (p *prober) record(probeRows, buildRows []uint32) {
 	if p.ev != nil && p.join.Probe.Rows != None {
 		for _, row := range probeRows {
 			if p.join.Single && p.matched.Has(int(row)) {
-				panic(errSecondRow)
+				panic(ErrSecondRow)
 			}
 			p.matched.Set(int(row))
 		}

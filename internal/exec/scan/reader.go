@@ -50,7 +50,9 @@ func (r *slabReader) leave() {
 	}
 }
 
-func (r *slabReader) stats(column int) *encoding.Stats { return r.slab.Stats(r.columns[column].Ordinal) }
+func (r *slabReader) stats(column int) *encoding.Stats {
+	return r.slab.Stats(r.columns[column].Ordinal)
+}
 
 func (r *slabReader) column(column int) *encoding.Reader {
 	if r.releases[column] == nil {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/basalt/basalt/internal/exec"
 	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/sql/analysis"
+	"github.com/basalt/basalt/internal/sql/optimize"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
@@ -24,16 +26,49 @@ type Options struct {
 	Progress *Progress
 }
 
-// A Program is a query that is ready to run, once.
-type Program struct{}
+// A Program is an optimised query. It is either run or explained, once.
+type Program struct {
+	options  Options
+	compiler compiler
+}
 
-// Prepare optimises and compiles a query, which it consumes.
-func Prepare(context.Context, *plan.Query, Options) (*Program, error) {
-	return nil, sqlerr.Unsupported("running a query")
+// Prepare optimises a query, which it consumes.
+func Prepare(ctx context.Context, q *plan.Query, options Options) (*Program, error) {
+	analyzer := analysis.New(ctx, options.Env)
+	if err := optimize.Query(ctx, options.Env, q, analyzer); err != nil {
+		return nil, err
+	}
+	return &Program{options, compiler{env: options.Env, query: q, analyzer: analyzer}}, nil
 }
 
 // Run calls emit with the result's batches, in order and one at a time.
-func (*Program) Run(context.Context, func(*vector.Batch) error) error { return nil }
+func (p *Program) Run(ctx context.Context, emit func(*vector.Batch) error) error {
+	o := p.options
+	q := &exec.Query{Context: ctx, Env: o.Env, Pool: o.Pool, Workers: o.Workers, Progress: o.Progress}
+	return q.Run(exec.Input{Operator: &p.compiler, Types: typesOf(p.compiler.query.Output)}, emit)
+}
 
-// Explain describes the operators, a line each. After Run, analyze adds what they did.
-func (*Program) Explain(bool) []string { return nil }
+// Explain describes the operators that Run would use, a line each.
+func (p *Program) Explain() (lines []string, err error) {
+	defer sqlerr.Recover(&err)
+	p.compiler.describing = true
+	p.compiler.compileAll(nil)
+	return p.compiler.explain(), nil
+}
+
+// Analyze is Run, and then describes the operators with what they did.
+func (p *Program) Analyze(ctx context.Context, emit func(*vector.Batch) error) ([]string, error) {
+	p.compiler.describing, p.compiler.measuring = true, true
+	if err := p.Run(ctx, emit); err != nil {
+		return nil, err
+	}
+	return p.compiler.explain(), nil
+}
+
+func typesOf(columns []plan.Column) []types.Type {
+	list := make([]types.Type, len(columns))
+	for i, c := range columns {
+		list[i] = c.Type
+	}
+	return list
+}

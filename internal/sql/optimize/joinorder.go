@@ -60,7 +60,9 @@ func (g *joinGraph) cost(left, right *joinTree, rows float64) float64 {
 	return left.cost + right.cost + buildRowCost*build + work + rows
 }
 
-func buildsLeft(n *plan.Join, left, right *joinTree) bool { return n.Test == nil && left.rows < right.rows }
+func buildsLeft(n *plan.Join, left, right *joinTree) bool {
+	return n.Test == nil && left.rows < right.rows
+}
 
 // keyed reports whether an equality links two sets of relations.
 func (g *joinGraph) keyed(a, b relationSet) bool {
@@ -136,7 +138,9 @@ func (g *joinGraph) searchGreedily() *joinTree {
 // build makes the plan of a tree. Each condition goes to the lowest place that has its relations.
 func (g *joinGraph) build(t *joinTree) plan.Node {
 	// A condition on the right side of a special join applies to the join's result.
-	placed := func(p *predicate, t *joinTree) bool { return t != nil && p.relations.within(t.relations) && g.special(t) == nil }
+	placed := func(p *predicate, t *joinTree) bool {
+		return t != nil && p.relations.within(t.relations) && g.special(t) == nil
+	}
 	var conditions []*expr.Expr
 	for i := range g.predicates {
 		if p := &g.predicates[i]; placed(p, t) && !placed(p, t.left) && !placed(p, t.right) {

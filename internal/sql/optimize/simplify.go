@@ -102,12 +102,7 @@ func negate(e *expr.Expr) *expr.Expr {
 }
 
 func simplifyComparison(e *expr.Expr) *expr.Expr {
-	e = e.MapArgs(func(arg *expr.Expr) *expr.Expr {
-		for arg.IsRelabel() && arg.Type.Plain() == arg.Args[0].Type.Plain() {
-			arg = arg.Args[0]
-		}
-		return arg
-	})
+	e = e.MapArgs((*expr.Expr).Unlabelled)
 	if !e.Op.IsComparison() {
 		return e
 	}
