@@ -115,7 +115,7 @@ func prepareFolder(dir string) (folder vfs.Dir, isNew bool, err error) {
 	case slices.Contains(names, unfinishedMark):
 		err = os.RemoveAll(folder.Path(memberFolder))
 	case slices.Contains(names, memberFolder):
-		return folder, false, nil
+		return folder, false, verifyMember(folder.Path(memberFolder))
 	default:
 		err = errors.Join(os.WriteFile(folder.Path(unfinishedMark), nil, 0o600), folder.Sync())
 	}

@@ -147,7 +147,7 @@ func (m *model) advance(txn *modelTxn) bool {
 		return false
 	case n < 12:
 		must(m, truncate(txn.Txn, t.relation))
-		for _, id := range t.ids {
+		for _, id := range slices.Concat(t.ids, txn.seen().ids) {
 			txn.removed[id] = true
 		}
 		if txn.own = nil; txn.truncations < 0 {

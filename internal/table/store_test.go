@@ -1,7 +1,9 @@
 package table_test
 
 import (
+	"bytes"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,6 +60,52 @@ func TestRestart(t *testing.T) {
 			t.Errorf("the metadata takes %d bytes", size)
 		}
 	})
+}
+
+// After a clean stop, damage to etcd's files is either harmless or refused.
+func TestDamagedEtcdFiles(t *testing.T) {
+	const pageBytes = 4096
+	intact := t.TempDir()
+	onDisk(t, intact, func(w *world) {
+		relation := w.create("t")
+		for id := range int64(100) {
+			must(t, w.insert(relation, id))
+		}
+	})
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, pattern := range []string{"snap/db", "wal/*.wal"} {
+		refusals := 0
+		for round := range 2 * *seeds {
+			dir := t.TempDir()
+			must(t, os.CopyFS(dir, os.DirFS(intact)))
+			paths, _ := filepath.Glob(filepath.Join(dir, "meta", "member", pattern))
+			data, err := os.ReadFile(paths[0])
+			must(t, err)
+			at := random.IntN(len(bytes.TrimRight(data, "\x00")))
+			switch page := data[at/pageBytes*pageBytes:]; round % 4 {
+			case 0:
+				data[at] ^= 1 << random.IntN(8)
+			case 1:
+				page[random.IntN(32)] ^= 1 << random.IntN(8)
+			case 2:
+				clear(page[:pageBytes])
+			case 3:
+				data = data[:at]
+			}
+			must(t, os.WriteFile(paths[0], data, 0o600))
+			store, err := table.Open(t.Context(), table.Config{Dir: dir, Pool: tabletest.Pool(t, leastBudget)})
+			if err == nil {
+				w := &world{TB: t, Store: store}
+				w.expect(nil, w.find("t"), span(0, 100)...)
+				must(t, store.Close())
+			} else if refusals++; !strings.Contains(err.Error(), filepath.Join(dir, "meta")) {
+				t.Errorf("%v does not name the metadata", err)
+			}
+		}
+		if refusals == 0 {
+			t.Errorf("no damage to %s was noticed", pattern)
+		}
+	}
 }
 
 func TestWrongMetadataDeletesNothing(t *testing.T) {
