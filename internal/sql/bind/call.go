@@ -104,7 +104,7 @@ func (b *binder) apply(name string, args ...*expr.Expr) *expr.Expr {
 // expandInSelectList returns the column that holds a set-returning call's rows.
 func (b *binder) expandInSelectList(call *expr.Expr, location int32) *expr.Expr {
 	l := b.scope.level
-	if l.barsSets != "" || l.clause != clauseSelect && l.clause != clauseOrderBy {
+	if l.barsSets != "" || !l.afterGrouping() || l.clause == clauseHaving {
 		failf(location, sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", cmp.Or(l.barsSets, l.clause))
 	}
 	if l.expand == nil {

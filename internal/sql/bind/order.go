@@ -17,26 +17,10 @@ type sortTerm struct {
 	target int
 }
 
-// bindOrderBy appends a target for each sort expression that is not in the select list.
-func (b *binder) bindOrderBy(clause []*ast.Node, targets []*target) ([]*target, []sortTerm) {
-	b.scope.level.clause = clauseOrderBy
-	visible := targets
-	var order []sortTerm
+func (b *binder) bindOrderBy(clause []*ast.Node, list *selectList) {
 	for _, item := range clause {
 		by := item.GetSortBy()
-		b.spend(len(targets))
-		i := b.findTarget(by.Node, visible, clauseOrderBy)
-		if i < 0 {
-			o := b.bindExpr(by.Node)
-			if i = slices.IndexFunc(targets, func(t *target) bool { return expr.Equal(t.Expr, o.Expr) }); i < 0 {
-				name, _ := columnName(by.Node)
-				i, targets = len(targets), append(targets, &target{output: output{name, o}})
-				checkOutputCount(len(targets))
-			}
-		}
-		targets[i].operand = b.known(targets[i].operand)
-
-		term := sortTerm{target: i}
+		term := sortTerm{target: b.findOrAddTarget(by.Node, list, clauseOrderBy)}
 		term.Descending = by.SortbyDir == ast.SortByDir_SORTBY_DESC
 		if by.SortbyDir == ast.SortByDir_SORTBY_USING {
 			operator := builtinName(by.UseOp)
@@ -47,11 +31,27 @@ func (b *binder) bindOrderBy(clause []*ast.Node, targets []*target) ([]*target, 
 		}
 		term.NullsFirst = by.SortbyNulls == ast.SortByNulls_SORTBY_NULLS_FIRST ||
 			term.Descending && by.SortbyNulls != ast.SortByNulls_SORTBY_NULLS_LAST
-		if !slices.ContainsFunc(order, func(earlier sortTerm) bool { return earlier.target == i }) {
-			order = append(order, term)
+		if !slices.ContainsFunc(list.order, func(earlier sortTerm) bool { return earlier.target == term.target }) {
+			list.order = append(list.order, term)
 		}
 	}
-	return targets, order
+}
+
+// findOrAddTarget returns the target that an item of ORDER BY or DISTINCT ON means.
+func (b *binder) findOrAddTarget(node *ast.Node, list *selectList, clause string) int {
+	b.scope.level.clause = clause
+	b.spend(len(list.targets))
+	i := b.findTarget(node, list.targets[:list.visible], clause)
+	if i < 0 {
+		o := b.bindExpr(node)
+		if i = slices.IndexFunc(list.targets, func(t *target) bool { return expr.Equal(t.Expr, o.Expr) }); i < 0 {
+			name, _ := columnName(node)
+			i, list.targets = len(list.targets), append(list.targets, &target{output: output{name, o}})
+			checkOutputCount(len(list.targets))
+		}
+	}
+	list.targets[i].operand = b.known(list.targets[i].operand)
+	return i
 }
 
 // findTarget binds and returns the select-list item that a name or position means, or else -1.

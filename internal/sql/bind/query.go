@@ -93,6 +93,16 @@ type target struct {
 	star reference
 }
 
+// selectList is what a level computes, and how it picks and orders the rows.
+type selectList struct {
+	// The first visible targets are the result. ORDER BY and DISTINCT ON add the others.
+	targets []*target
+	visible int
+	order   []sortTerm
+	// distinctOn has indexes of targets.
+	distinctOn []int
+}
+
 func (b *binder) bindSimpleSelect(s *ast.SelectStmt, keepUnknown bool) *query {
 	l := b.enterLevel("FROM")
 	root := b.bindFrom(s.FromClause)
@@ -111,28 +121,21 @@ func (b *binder) bindSimpleSelect(s *ast.SelectStmt, keepUnknown bool) *query {
 		l.clause = clauseHaving
 		having = b.bindCondition(s.HavingClause, l.clause)
 	}
-	visible := len(targets)
-	targets, order := b.bindOrderBy(s.SortClause, targets)
-
-	distinct := len(s.DistinctClause) > 0
-	if distinct {
-		refuseIf(s.DistinctClause[0].GetNode() != nil, locationOf(s.DistinctClause[0]), "DISTINCT ON")
-		if len(targets) > visible {
-			failf(locationOf(targets[visible].node), sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
-		}
-	}
-	if !keepUnknown || distinct {
+	list := &selectList{targets: targets, visible: len(targets)}
+	b.bindOrderBy(s.SortClause, list)
+	b.bindDistinct(s.DistinctClause, list)
+	if !keepUnknown || len(s.DistinctClause) > 0 {
 		for _, t := range targets {
 			t.operand = b.known(t.operand)
 		}
 	}
 	if len(l.keys) > 0 || len(l.folds) > 0 || having != nil {
-		root = b.group(root, targets, having)
+		root = b.group(root, list.targets, having)
 	}
 	if l.expand != nil {
 		l.expand.Input, root = root, l.expand
 	}
-	return b.finishLevel(s, root, targets, visible, order)
+	return b.finishLevel(s, root, list)
 }
 
 // orderAndLimit applies the clauses that follow a VALUES list or set operation.
@@ -147,19 +150,20 @@ func (b *binder) orderAndLimit(s *ast.SelectStmt, q *query) *query {
 	for i, c := range src.columns {
 		targets[i] = &target{output: output{c.name, b.read(reference{c, src, l}, nil)}}
 	}
-	targets, order := b.bindOrderBy(s.SortClause, targets)
-	if visible := len(q.outputs); len(targets) > visible && (s.Larg != nil || len(l.folds) > 0 || l.expand != nil) {
-		fail(locationOf(targets[visible].node), sqlerr.New(sqlerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").
+	list := &selectList{targets: targets, visible: len(targets)}
+	b.bindOrderBy(s.SortClause, list)
+	if len(list.targets) > list.visible && (s.Larg != nil || len(l.folds) > 0 || l.expand != nil) {
+		fail(locationOf(list.targets[list.visible].node), sqlerr.New(sqlerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").
 			WithDetail("Only result column names can be used, not expressions or functions."))
 	}
-	return b.finishLevel(s, q.root, targets, len(q.outputs), order)
+	return b.finishLevel(s, q.root, list)
 }
 
 // finishLevel computes the targets, then applies DISTINCT, ORDER BY and LIMIT, and leaves the level.
-func (b *binder) finishLevel(s *ast.SelectStmt, root plan.Node, targets []*target, visible int, order []sortTerm) *query {
-	q := &query{outputs: make([]output, len(targets))}
+func (b *binder) finishLevel(s *ast.SelectStmt, root plan.Node, list *selectList) *query {
+	q := &query{outputs: make([]output, len(list.targets))}
 	p := projection{b: b}
-	for i, t := range targets {
+	for i, t := range list.targets {
 		q.outputs[i] = t.output
 		local := t.Op == expr.OpColumn && b.factsOf(t.Column).level == b.scope.level
 		if !local && !t.isUnknown() {
@@ -168,17 +172,17 @@ func (b *binder) finishLevel(s *ast.SelectStmt, root plan.Node, targets []*targe
 	}
 	q.root = p.over(root)
 	if len(s.DistinctClause) > 0 {
-		q = b.distinct(q)
+		q = b.distinctOn(q, list)
 	}
-	if len(order) > 0 {
+	if len(list.order) > 0 {
 		sorted := &plan.Sort{Input: q.root}
-		for _, term := range order {
+		for _, term := range list.order {
 			term.Column = columnOf(q.outputs[term.target].Expr)
 			sorted.Keys = append(sorted.Keys, term.SortKey)
 		}
 		q.root = sorted
 	}
-	q.root, q.outputs = b.bindLimit(q.root, s), q.outputs[:visible]
+	q.root, q.outputs = b.bindLimit(q.root, s), q.outputs[:list.visible]
 	b.leaveLevel()
 	return q
 }
@@ -215,19 +219,6 @@ func (b *binder) bindTarget(t *target) {
 			t.name = b.factsOf(t.Column).name
 		}
 	}
-}
-
-// distinct drops a query's duplicate rows.
-func (b *binder) distinct(q *query) *query {
-	refuseIf(len(q.outputs) == 0, noLocation, "removing duplicates from rows of no columns")
-	aggregate := &plan.Aggregate{Input: q.root}
-	result := &query{root: aggregate, outputs: slices.Clone(q.outputs)}
-	for i, o := range q.outputs {
-		key := b.columns.New(o.name, o.Type)
-		aggregate.Keys = append(aggregate.Keys, plan.Computed{Column: key, Expr: o.Expr})
-		result.outputs[i].Expr = key.Expr()
-	}
-	return result
 }
 
 func filter(input plan.Node, condition *expr.Expr) plan.Node {

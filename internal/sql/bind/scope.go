@@ -30,13 +30,14 @@ type level struct {
 
 // The clauses that are computed after grouping.
 const (
-	clauseSelect  = "SELECT"
-	clauseHaving  = "HAVING"
-	clauseOrderBy = "ORDER BY"
+	clauseSelect     = "SELECT"
+	clauseHaving     = "HAVING"
+	clauseOrderBy    = "ORDER BY"
+	clauseDistinctOn = "DISTINCT ON"
 )
 
 func (l *level) afterGrouping() bool {
-	return l.clause == clauseSelect || l.clause == clauseHaving || l.clause == clauseOrderBy
+	return l.clause == clauseSelect || l.clause == clauseHaving || l.clause == clauseOrderBy || l.clause == clauseDistinctOn
 }
 
 // scope is the part of a level's FROM clause that an expression can see.
