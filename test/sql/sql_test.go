@@ -1,9 +1,9 @@
 package sql_test
 
 import (
-	"context"
-	"crypto/rand"
+	"compress/gzip"
 	"flag"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,52 +12,77 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var rewrite = flag.Bool("rewrite", false, "make the scripts expect PostgreSQL's answers")
+var (
+	rewrite = flag.Bool("rewrite", false, "make the scripts expect PostgreSQL's answers, and update docs/sql.md's tables")
+	corpus  = flag.String("corpus", "", "a pattern of sqllogictest files, plain or gzipped, for TestCorpus")
+)
+
+func TestBasalt(t *testing.T) { runScripts(t, startBasalt(t)) }
 
 // TestPostgres proves that what the scripts expect is what PostgreSQL does.
-func TestPostgres(t *testing.T) {
-	url := os.Getenv("BASALT_TEST_POSTGRES")
-	if url == "" {
-		t.Skip("set BASALT_TEST_POSTGRES to the URL of a PostgreSQL 18 superuser")
-	}
-	runScripts(t, "postgresql", url, " TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'")
-}
+func TestPostgres(t *testing.T) { runScripts(t, findPostgres(t)) }
 
 // runScripts runs each script in a database of its own, after fixture.sql.
-func runScripts(t *testing.T, engine, url, databaseOptions string) {
-	paths, err := filepath.Glob("testdata/*.test")
+func runScripts(t *testing.T, s server) {
+	eachScript(t, "testdata/*.test", func(t *testing.T, path string, records []*record) {
+		conn := s.newDatabase(t)
+		execute(t, conn, readFile(t, "testdata/fixture.sql"))
+		if !*rewrite || s.engine != "postgresql" {
+			checkRecords(t, conn, s.engine, path, records)
+			return
+		}
+		var texts []string
+		for _, r := range records {
+			if r.isFor(s.engine) {
+				r.adopt(mustRun(t, conn, r))
+			}
+			texts = append(texts, r.String())
+		}
+		writeFile(t, path, strings.Join(texts, "\n"))
+	})
+}
+
+// TestCorpus runs files of SQLite's sqllogictest corpus, as far as they are meant for PostgreSQL.
+func TestCorpus(t *testing.T) {
+	if *corpus == "" {
+		t.Skip("name the files with -corpus")
+	}
+	s := startBasalt(t)
+	eachScript(t, *corpus, func(t *testing.T, path string, records []*record) {
+		checkRecords(t, s.newDatabase(t), "postgresql", path, records)
+	})
+}
+
+func eachScript(t *testing.T, pattern string, run func(t *testing.T, path string, records []*record)) {
+	paths, err := filepath.Glob(pattern)
 	if err != nil || len(paths) == 0 {
-		t.Fatalf("no scripts: %v", err)
+		t.Fatalf("no scripts match %s: %v", pattern, err)
 	}
 	for _, path := range paths {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".test"), func(t *testing.T) {
+		name, _, _ := strings.Cut(filepath.Base(path), ".")
+		t.Run(name, func(t *testing.T) {
 			records, err := parseScript(readFile(t, path))
 			if err != nil {
 				t.Fatal(err)
 			}
-			conn := connectToNewDatabase(t, url, databaseOptions)
-			execute(t, conn, readFile(t, "testdata/fixture.sql"))
-			rewriting := *rewrite && engine == "postgresql"
-			var texts []string
-			for _, r := range records {
-				if r.isFor(engine) {
-					o := mustRun(t, conn, r)
-					if rewriting {
-						r.adopt(o)
-					}
-					if problem := r.check(o); problem != "" {
-						t.Errorf("%s:%d:\n%s%s", path, r.line, r, problem)
-					}
-				}
-				texts = append(texts, r.String())
-			}
-			if rewriting {
-				if err := os.WriteFile(path, []byte(strings.Join(texts, "\n")), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
+			run(t, path, records)
 		})
 	}
+}
+
+func checkRecords(t *testing.T, conn *pgconn.PgConn, engine, path string, records []*record) {
+	ran, failed := 0, 0
+	for _, r := range records {
+		if !r.isFor(engine) {
+			continue
+		}
+		ran++
+		if problem := r.check(mustRun(t, conn, r)); problem != "" {
+			failed++
+			t.Errorf("%s:%d:\n%s%s", path, r.line, r, problem)
+		}
+	}
+	t.Logf("%d of %d records passed", ran-failed, ran)
 }
 
 func mustRun(t *testing.T, conn *pgconn.PgConn, r *record) outcome {
@@ -71,43 +96,27 @@ func mustRun(t *testing.T, conn *pgconn.PgConn, r *record) outcome {
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
-	text, err := os.ReadFile(path)
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	var reader io.Reader = file
+	if strings.HasSuffix(path, ".gz") {
+		if reader, err = gzip.NewReader(file); err != nil {
+			t.Fatal(err)
+		}
+	}
+	text, err := io.ReadAll(reader)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return string(text)
 }
 
-func connectToNewDatabase(t *testing.T, url, options string) *pgconn.PgConn {
+func writeFile(t *testing.T, path, text string) {
 	t.Helper()
-	name := "sql_test_" + strings.ToLower(rand.Text())
-	admin := connect(t, url, "")
-	execute(t, admin, "CREATE DATABASE "+name+options)
-	t.Cleanup(func() { execute(t, admin, "DROP DATABASE "+name) })
-	return connect(t, url, name)
-}
-
-func connect(t *testing.T, url, database string) *pgconn.PgConn {
-	t.Helper()
-	config, err := pgconn.ParseConfig(url)
-	if err != nil {
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
-	}
-	if database != "" {
-		config.Database = database
-	}
-	config.RuntimeParams["timezone"] = "UTC"
-	conn, err := pgconn.ConnectConfig(t.Context(), config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
-
-func execute(t *testing.T, conn *pgconn.PgConn, sql string) {
-	t.Helper()
-	if err := conn.Exec(context.Background(), sql).Close(); err != nil {
-		t.Fatalf("%.80s: %v", sql, err)
 	}
 }
