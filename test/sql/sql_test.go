@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	rewrite = flag.Bool("rewrite", false, "make the scripts expect PostgreSQL's answers, and update docs/sql.md's tables")
+	rewrite = flag.Bool("rewrite", false, "make the scripts expect PostgreSQL's answers")
 	corpus  = flag.String("corpus", "", "a pattern of sqllogictest files, plain or gzipped, for TestCorpus")
 )
 

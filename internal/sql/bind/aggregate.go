@@ -45,7 +45,7 @@ func init() {
 	declare("avg", "The mean of the values.", summable, aggregateCall.average)
 	declare("min", "The least value.", ordered, foldOf(function.Min))
 	declare("max", "The greatest value.", ordered, foldOf(function.Max))
-	declare("any_value", "Some value that is not NULL.", anything, foldOf(function.Min))
+	declare("any_value", "Some value that is not NULL.", anything, foldOf(function.AnyRow))
 	declare("bool_and", "Whether all values are true.", boolean, foldOf(function.Min))
 	declare("every", "The same as `bool_and`.", boolean, foldOf(function.Min))
 	declare("bool_or", "Whether some value is true.", boolean, foldOf(function.Max))
@@ -60,7 +60,7 @@ func init() {
 		{"stddev_samp", "The sample standard deviation", true, true},
 		{"stddev", "The sample standard deviation", true, true},
 	} {
-		declare(s.name, s.doc+" of integers or numerics.", numbers, func(c aggregateCall) *expr.Expr { return c.spread(s.sample, s.root) })
+		declare(s.name, s.doc+".", numbers, func(c aggregateCall) *expr.Expr { return c.spread(s.sample, s.root) })
 	}
 }
 
@@ -131,7 +131,7 @@ func (b *binder) bindAggregateInputs(call *ast.FuncCall) (args []operand, filter
 }
 
 func (c aggregateCall) fold(f function.Aggregate, arg *expr.Expr) *expr.Expr {
-	distinct := c.call.AggDistinct && f != function.Min && f != function.Max
+	distinct := c.call.AggDistinct && f != function.Min && f != function.Max && f != function.AnyRow
 	return c.b.fold(c.level, plan.Fold{Func: f, Arg: arg, Distinct: distinct, Filter: c.filter})
 }
 
@@ -149,13 +149,9 @@ func (c aggregateCall) sum() *expr.Expr {
 	if parts == nil || c.call.AggDistinct {
 		return c.fold(function.Sum, c.arg)
 	}
-	var total *expr.Expr
-	for _, part := range parts {
-		sum := c.b.convert(c.fold(function.Sum, part), types.Numeric)
-		if total != nil {
-			sum = &expr.Expr{Op: expr.OpCoalesce, Type: types.Numeric, Args: []*expr.Expr{c.b.apply("+", total, sum), total, sum}}
-		}
-		total = sum
+	total := c.b.convert(c.fold(function.Sum, parts[0]), types.Numeric)
+	for _, part := range parts[1:] {
+		total = c.b.addSums(total, c.fold(function.Sum, part))
 	}
 	return total
 }
@@ -172,32 +168,59 @@ func (c aggregateCall) average() *expr.Expr {
 	return c.b.apply("/", c.sum(), c.b.convertKind(c.count(), divisor))
 }
 
-// spread is the variance, (n*Σx² - (Σx)²) / (n*n or n*(n-1)), or its root. With floats that
-// formula would lose its digits to cancellation.
+// spread is the variance or its root, which is NULL if there are too few values.
 func (c aggregateCall) spread(sample, root bool) *expr.Expr {
-	b := c.b
-	refuseIf(c.call.AggDistinct, c.call.Location, "DISTINCT in a variance or standard deviation")
-	if c.arg.Type.Layout() == types.LayoutFloat64 {
-		fail(c.call.Location, sqlerr.Unsupported("the variance or standard deviation of %s", c.arg.Type.Kind).
-			WithHint("Cast the argument to numeric."))
-	}
-	x, n := b.convertKind(c.arg, types.KindNumeric), b.convertKind(c.count(), types.KindNumeric)
-	sum, squares := c.fold(function.Sum, x), c.fold(function.Sum, b.apply("*", x, x))
-	numerator := b.convert(b.apply("-", b.apply("*", n, squares), b.apply("*", sum, sum)), types.Numeric)
-	freedom := n
+	b, freedom := c.b, c.count()
 	if sample {
-		freedom = b.apply("-", n, intConst(1))
+		freedom = b.apply("-", freedom, intConst(1))
 	}
-	result := b.apply("/", numerator, b.apply("*", n, freedom))
-	if root {
-		result = b.apply("round", b.apply("sqrt", result), b.apply("scale", result))
-		// NaN has no scale.
-		result = &expr.Expr{Op: expr.OpCoalesce, Type: types.Numeric, Args: []*expr.Expr{result, numerator}}
+	var result *expr.Expr
+	if c.arg.Type.Layout() != types.LayoutFloat64 {
+		result = c.exactSpread(freedom, root)
+	} else if result = b.apply("/", c.fold(function.Deviance, c.arg), freedom); root {
+		result = b.apply("sqrt", result)
 	}
-	zero := operand{Expr: intConst(0)}
-	return &expr.Expr{Op: expr.OpCase, Type: types.Numeric, Args: []*expr.Expr{
-		b.compare("<=", operand{Expr: freedom}, zero, noLocation), expr.Const(types.Numeric, types.Null),
-		b.compare("=", operand{Expr: numerator}, zero, noLocation), b.convert(zero.Expr, types.Numeric),
-		result,
-	}}
+	return caseOf([]*expr.Expr{b.compareWithZero(">", freedom)}, []*expr.Expr{result, expr.Const(result.Type, types.Null)}, result.Type)
+}
+
+// exactSpread computes the variance as (n*Σx² - (Σx)²) / (n*freedom), to PostgreSQL's digits.
+func (c aggregateCall) exactSpread(freedom *expr.Expr, root bool) *expr.Expr {
+	b := c.b
+	x, n := b.convertKind(c.arg, types.KindNumeric), b.convertKind(c.count(), types.KindNumeric)
+	sum := c.fold(function.Sum, x)
+	numerator := b.convert(b.apply("-", b.apply("*", n, c.sumOfSquares(x)), b.apply("*", sum, sum)), types.Numeric)
+	result := b.convert(b.apply("/", numerator, b.apply("*", n, freedom)), types.Numeric)
+	if root { // NaN has no scale, so rounding it gives NULL.
+		result = coalesceOf(b.apply("round", b.apply("sqrt", result), b.apply("scale", result)), numerator)
+	}
+	return caseOf([]*expr.Expr{b.compareWithZero("=", numerator)}, []*expr.Expr{b.convert(intConst(0), types.Numeric), result}, types.Numeric)
+}
+
+func (c aggregateCall) sumOfSquares(x *expr.Expr) *expr.Expr {
+	squares := c.b.apply("*", x, x)
+	if !c.call.AggDistinct {
+		return c.fold(function.Sum, squares)
+	}
+	// Distinct values of opposite signs may have the same square.
+	negative := c.b.compareWithZero("<", x)
+	return c.b.addSums(c.where(negative).fold(function.Sum, squares), c.where(expr.Not(negative)).fold(function.Sum, squares))
+}
+
+// where is the call with a further filter.
+func (c aggregateCall) where(condition *expr.Expr) aggregateCall {
+	if c.filter != nil { // The condition must not see the rows that the filter hides.
+		condition = caseOf([]*expr.Expr{c.filter}, []*expr.Expr{condition, expr.Bool(false)}, types.Bool)
+	}
+	c.filter = condition
+	return c
+}
+
+// addSums adds those of two numerics that are not NULL.
+func (b *binder) addSums(x, y *expr.Expr) *expr.Expr {
+	x, y = b.convert(x, types.Numeric), b.convert(y, types.Numeric)
+	return coalesceOf(b.apply("+", x, y), x, y)
+}
+
+func (b *binder) compareWithZero(operator string, e *expr.Expr) *expr.Expr {
+	return b.compare(operator, operand{Expr: e}, operand{Expr: intConst(0)}, noLocation)
 }

@@ -45,6 +45,10 @@ func caseOf(conditions, results []*expr.Expr, t types.Type) *expr.Expr {
 	return &expr.Expr{Op: expr.OpCase, Type: t, Args: append(args, results[len(conditions)])}
 }
 
+func coalesceOf(args ...*expr.Expr) *expr.Expr {
+	return &expr.Expr{Op: expr.OpCoalesce, Type: args[0].Type, Args: args}
+}
+
 func (b *binder) bindCoalesce(n *ast.CoalesceExpr) operand {
 	l := b.scope.level
 	barsSets := l.barsSets

@@ -34,7 +34,7 @@ type tableCall struct {
 
 var tableFunctions = map[string]tableFunction{
 	"read_csv": {
-		usage: "read_csv(path, option => value, ...)",
+		usage: "(path, option => value, …)",
 		doc:   "Reads a CSV file of the server, finding its separator, header and column types.",
 		bind:  (*binder).readCSV,
 	},
