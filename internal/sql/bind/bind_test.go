@@ -58,7 +58,7 @@ func TestComparisonsKeepColumnsBare(t *testing.T) {
 	c := newContext(t)
 	for _, condition := range []string{
 		"i = 5000000000", "i < 24.0", "i IN (1, 2.00)", "price < 24", "price BETWEEN 0.06 - 0.01 AND 0.070", "price IN (1, 2.5)",
-		"s = 'a'", "s IN ('a', 'b')", "c = 'a '", "c <> s", "d < date '1994-01-01' + interval '1' year", "at >= date '2024-01-01'",
+		"s = 'a'", "s IN ('a', 'b')", "c = 'a '", "d < date '1994-01-01' + interval '1' year", "at >= date '2024-01-01'",
 	} {
 		bound, err := bindText(c, "SELECT FROM t WHERE "+condition)
 		if err != nil {

@@ -24,7 +24,7 @@ func TestManual(t *testing.T) {
 		t.Fatal(err)
 	}
 	prose, got, _ := strings.Cut(string(text), mark)
-	if want := reference(); *rewrite {
+	if want := functionTables(); *rewrite {
 		if err := os.WriteFile(path, []byte(prose+mark+want), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -33,7 +33,7 @@ func TestManual(t *testing.T) {
 	}
 }
 
-func reference() string {
+func functionTables() string {
 	sections := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(aggregates)) {
 		sections["Aggregates"] += referenceRows(aggregates[name].signatures)
