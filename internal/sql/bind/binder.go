@@ -38,6 +38,9 @@ type binder struct {
 	// openViews lists the views being expanded, from the outermost in.
 	openViews            []catalog.ID
 	depth, deepest, work int
+	// levels counts the query levels. While a WITH query is bound again, repeating is their
+	// count at its start.
+	levels, repeating int
 	// volatileCalls counts the calls bound so far that may not be repeated or dropped.
 	volatileCalls int
 }

@@ -94,7 +94,10 @@ func (b *binder) readCTE(c *cte, location int32) *query {
 	if c.correlated || c.definition.Ctematerialized == ast.CTEMaterialize_CTEMaterializeNever && !c.volatile {
 		c.copies++
 		refuseIf(c.volatile && c.copies > 1, location, "reading twice a WITH query that has outer references and volatile functions")
+		outer := b.repeating
+		b.repeating = b.levels
 		q, _ := b.bindCTE(c)
+		b.repeating = outer
 		return q
 	}
 	b.reach(b.depth + c.depth)

@@ -14,10 +14,13 @@ import (
 
 // level is one SELECT, apart from its subqueries.
 type level struct {
+	// number counts the statement's levels in the order that they start, from 1.
+	number int
 	// clause names the clause being bound, for errors.
 	clause string
 	// reads counts the references to the level's columns, from itself and from subqueries.
-	reads int
+	// Those that a use of a WITH query repeats count apart, since they place no aggregate.
+	reads, repeatedReads int
 	// relations counts those of the FROM clause.
 	relations int
 	grouping
@@ -89,7 +92,8 @@ type provenance struct {
 
 // enterLevel starts a query level within the current scope.
 func (b *binder) enterLevel(clause string) *level {
-	l := &level{clause: clause}
+	b.levels++
+	l := &level{number: b.levels, clause: clause}
 	b.scope = &scope{level: l, outer: b.scope}
 	return l
 }
@@ -104,7 +108,7 @@ func (b *binder) see(sources ...*source) {
 // reads counts the references so far to the levels of s and those around it.
 func (s *scope) reads() (count int) {
 	for ; s != nil; s = s.outer {
-		count += s.level.reads
+		count += s.level.reads + s.level.repeatedReads
 	}
 	return count
 }
@@ -132,7 +136,11 @@ type reference struct {
 // read binds a reference that the given node makes.
 func (b *binder) read(r reference, node *ast.Node) operand {
 	r.source.reads++
-	r.level.reads++
+	if r.level.number <= b.repeating {
+		r.level.repeatedReads++
+	} else {
+		r.level.reads++
+	}
 	o := operand{Expr: b.valueOf(r.column, r.level), node: node, provenance: r.column.provenance}
 	r.source.lastRead = columnUse{o, r.column}
 	if r.level.afterGrouping() && !r.level.inAggregate {

@@ -37,6 +37,9 @@ func (g *generator) join(s scope, left relation, beside []value, depth int) rela
 		conditions, rows = []string{g.link(left.columns, right.columns)}, max(left.rows, 1)*max(right.rows, 1)
 	}
 	s.columns, s.budget = slices.Concat(left.columns, right.columns), s.budget/max(rows, 1)
+	if join == "FULL JOIN" { // Basalt refuses a subquery that reads both sides.
+		s.nesting = 0
+	}
 	g.sometimes(4, func() { conditions = append(conditions, g.link(left.columns, right.columns)) })
 	g.sometimes(3, func() { conditions = append(conditions, g.expression(s, boolean, 2).sql) })
 	return relation{fmt.Sprintf("%s %s %s ON %s", left.sql, join, right.sql, strings.Join(conditions, " AND ")), s.columns, rows}
