@@ -127,6 +127,11 @@ func (p pair) difference(t *testing.T, q sqlgen.Query) (kind, detail string) {
 	if got.err != nil {
 		return "error " + got.err.Code, got.err.Message + "\n" + got.err.Detail
 	}
+	for _, o := range []outcome{got, want} {
+		for i := range o.fields { // PostgreSQL's planner finds more modifiers as it folds constants.
+			o.fields[i].TypeModifier = -1
+		}
+	}
 	gotLines, wantLines := append(r.render(got), "(end)"), append(r.render(want), "(end)")
 	for i := range min(len(gotLines), len(wantLines)) {
 		if gotLines[i] != wantLines[i] {
