@@ -59,17 +59,14 @@ func streams(cmd *cobra.Command) shell.Streams {
 // memoryFlag is a size such as 4GiB.
 type memoryFlag int64
 
-// minMemoryBytes leaves room for a few workers' buffers, and catches a size with no unit.
-const minMemoryBytes = 16 << 20
-
 func addMemoryFlag(cmd *cobra.Command, bytes *int64) {
-	cmd.Flags().Var((*memoryFlag)(bytes), "memory", "budget for queries, loads and caches, such as 4GiB (default: a share of the machine's memory)")
+	cmd.Flags().Var((*memoryFlag)(bytes), "memory", "budget for queries, loads and caches, such as 4GiB (default: 70% of the machine's memory)")
 }
 
 func (m *memoryFlag) Set(text string) error {
 	bytes, err := humanize.ParseBytes(text)
-	if err != nil || bytes < minMemoryBytes || bytes > math.MaxInt64>>16 {
-		return errors.New("want a size of at least 16MiB, such as 4GiB")
+	if err != nil || bytes == 0 || bytes > math.MaxInt64 {
+		return errors.New("want a size, such as 4GiB")
 	}
 	*m = memoryFlag(bytes)
 	return nil

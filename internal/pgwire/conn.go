@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"bufio"
+	"container/list"
 	"context"
 	"errors"
 	"net"
@@ -26,6 +27,8 @@ type conn struct {
 	ctx    context.Context
 	hangUp context.CancelCauseFunc
 
+	// queued is the connection's place among the server's logins.
+	queued    *list.Element
 	id        uint32
 	cancelKey []byte
 	session   *session.Session

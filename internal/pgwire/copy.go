@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/basalt/basalt/internal/session"
 	"github.com/basalt/basalt/internal/sqlerr"
 )
 
@@ -109,17 +110,16 @@ func (r *copyReader) Close() error {
 }
 
 // CopyOut implements session.Client.
-func (c *conn) CopyOut(binary bool, columns int) io.WriteCloser {
+func (c *conn) CopyOut(binary bool, columns int) session.CopyWriter {
 	c.out.send((*pgproto3.CopyOutResponse)(copyResponse(binary, columns)))
 	return copyWriter{&c.out}
 }
 
-// copyWriter sends each Write as one CopyData message.
+// copyWriter sends each record as one CopyData message.
 type copyWriter struct{ out *sender }
 
-func (w copyWriter) Write(row []byte) (int, error) {
-	w.out.sendBody('d', row)
-	return len(row), w.out.spill()
+func (w copyWriter) WriteRecords(n int, appendRecord func(dst []byte, i int) []byte) error {
+	return w.out.sendEach('d', n, appendRecord)
 }
 
 // Close sends CopyDone.

@@ -10,7 +10,6 @@ import (
 	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/session"
 	"github.com/basalt/basalt/internal/sql/bind"
-	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
 )
@@ -60,20 +59,7 @@ func (w *rowWriter) reset(portal *session.Portal) {
 // WriteRows implements session.RowWriter.
 func (w *rowWriter) WriteRows(batch *vector.Batch) error {
 	w.load(batch)
-	out := w.out
-	out.mu.Lock()
-	defer out.mu.Unlock()
-	// The buffer takes only finished rows, so a failure never leaves half a message.
-	for row := 0; row < batch.Len && out.err == nil; row++ {
-		buffer := w.appendRow(out.buffer, row)
-		if len(buffer)-len(out.buffer) > math.MaxInt32 {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a result row is longer than the limit of 2 GiB")
-		}
-		if out.buffer = buffer; len(buffer) > spillBytes {
-			out.write()
-		}
-	}
-	return out.err
+	return w.out.sendEach('D', batch.Len, w.appendRow)
 }
 
 func (w *rowWriter) load(batch *vector.Batch) {
@@ -94,8 +80,7 @@ func (w *rowWriter) load(batch *vector.Batch) {
 }
 
 func (w *rowWriter) appendRow(dst []byte, row int) []byte {
-	start := len(dst)
-	dst = binary.BigEndian.AppendUint16(appendHeader(dst, 'D', 0), uint16(len(w.columns)))
+	dst = binary.BigEndian.AppendUint16(dst, uint16(len(w.columns)))
 	for i := range w.columns {
 		column := &w.columns[i]
 		dst = binary.BigEndian.AppendUint32(dst, nullLength)
@@ -105,6 +90,5 @@ func (w *rowWriter) appendRow(dst []byte, row int) []byte {
 			binary.BigEndian.PutUint32(dst[at-lengthBytes:], uint32(len(dst)-at))
 		}
 	}
-	binary.BigEndian.PutUint32(dst[start+1:], uint32(len(dst)-start-1))
 	return dst
 }

@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"encoding/binary"
+	"math"
 	"net"
 	"strings"
 	"sync"
@@ -41,6 +42,25 @@ func (s *sender) sendBody(kind byte, body []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.buffer = append(appendHeader(s.buffer, kind, len(body)), body...)
+}
+
+// sendEach sends n messages of one kind, whose bodies are printed straight into the buffer.
+func (s *sender) sendEach(kind byte, n int, appendBody func(dst []byte, i int) []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The buffer takes only finished messages, so a failure never leaves half of one.
+	for i := 0; i < n && s.err == nil; i++ {
+		lengthAt := len(s.buffer) + 1
+		buffer := appendBody(appendHeader(s.buffer, kind, 0), i)
+		if len(buffer)-lengthAt > math.MaxInt32 {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a result row is longer than the limit of 2 GiB")
+		}
+		binary.BigEndian.PutUint32(buffer[lengthAt:], uint32(len(buffer)-lengthAt))
+		if s.buffer = buffer; len(buffer) > spillBytes {
+			s.write()
+		}
+	}
+	return s.err
 }
 
 // complete sends CommandComplete.

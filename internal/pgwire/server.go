@@ -7,6 +7,7 @@ package pgwire
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -23,6 +24,7 @@ import (
 
 const (
 	defaultMaxSessions  = 1000
+	defaultMaxLogins    = 1000
 	defaultLoginTimeout = 10 * time.Second
 	// farewellTime is how long a closing connection waits for its client to take the last bytes.
 	farewellTime = time.Second
@@ -30,12 +32,18 @@ const (
 	acceptPause = 50 * time.Millisecond
 )
 
-var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection because the server is stopping")
+var (
+	errShutdown   = sqlerr.New(sqlerr.AdminShutdown, "terminating connection because the server is stopping")
+	errCrowdedOut = sqlerr.New(sqlerr.TooManyConnections, "too many clients are logging in at once")
+)
 
 // Limits bounds what clients can hold. A zero field takes its default.
 type Limits struct {
-	// MaxSessions is how many clients may be logged in. As many again may be logging in.
+	// MaxSessions is how many clients may be logged in.
 	MaxSessions int
+	// MaxLogins is how many may be logging in. One more ends the oldest attempt, so that
+	// connections which say nothing keep out neither a real client nor a cancellation.
+	MaxLogins int
 	// LoginTimeout is the time from connecting to being logged in.
 	LoginTimeout time.Duration
 }
@@ -51,15 +59,17 @@ type Server struct {
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
 
-	mu          sync.Mutex
-	connections int
-	sessions    map[uint32]*conn
-	lastID      uint32
+	mu sync.Mutex
+	// logins has the connections that are not yet sessions, oldest first.
+	logins   list.List
+	sessions map[uint32]*conn
+	lastID   uint32
 }
 
 // NewServer returns a server whose sessions run on engine.
 func NewServer(engine *session.Engine, limits Limits) *Server {
 	limits.MaxSessions = cmp.Or(limits.MaxSessions, defaultMaxSessions)
+	limits.MaxLogins = cmp.Or(limits.MaxLogins, defaultMaxLogins)
 	limits.LoginTimeout = cmp.Or(limits.LoginTimeout, defaultLoginTimeout)
 	s := &Server{engine: engine, limits: limits, secret: rand.Text(), sessions: map[uint32]*conn{}}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
@@ -102,16 +112,19 @@ func (s *Server) Close() {
 func (s *Server) start(socket net.Conn, trusted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ctx.Err() != nil || s.connections >= 2*s.limits.MaxSessions {
+	if s.ctx.Err() != nil {
 		_ = socket.Close()
 		return
 	}
-	s.connections++
+	if s.logins.Len() >= s.limits.MaxLogins {
+		s.logins.Remove(s.logins.Front()).(*conn).hangUp(errCrowdedOut)
+	}
+	c := newConn(s, socket)
+	c.queued = s.logins.PushBack(c)
 	s.running.Go(func() {
-		c := newConn(s, socket)
 		c.serve(trusted)
 		s.mu.Lock()
-		s.connections--
+		s.logins.Remove(c.queued)
 		delete(s.sessions, c.id)
 		s.mu.Unlock()
 		_ = socket.Close()
@@ -130,6 +143,7 @@ func (s *Server) admit(c *conn) error {
 		s.lastID = s.lastID%math.MaxInt32 + 1
 		c.id = s.lastID
 	}
+	s.logins.Remove(c.queued)
 	s.sessions[c.id] = c
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"io"
-	"os"
 	"sync/atomic"
 
 	"github.com/basalt/basalt/internal/format"
@@ -77,25 +76,18 @@ func (r *countingReader) Read(p []byte) (int, error) {
 
 func (p *Portal) copyTo(export *bind.CopyTo) (rows int64, err error) {
 	if export.Path == "" {
-		output := p.session.client.CopyOut(export.Options.Format == csv.Binary, len(export.Columns))
-		if rows, err = p.export(export, output); err != nil {
-			return 0, err
-		}
-		return rows, output.Close()
+		return p.export(export, p.session.client.CopyOut(export.Options.Format == csv.Binary, len(export.Columns)))
 	}
-	err = p.session.writeFile(export.Path, func(file *os.File) (err error) {
-		output := bufio.NewWriterSize(file, fileBufferBytes)
-		if rows, err = p.export(export, output); err != nil {
-			return err
-		}
-		return output.Flush()
+	err = p.session.writeFile(export.Path, func(file io.Writer) (err error) {
+		rows, err = p.export(export, fileWriter{bufio.NewWriterSize(file, fileBufferBytes)})
+		return err
 	})
 	return rows, err
 }
 
-// export writes a row at a time. As in PostgreSQL, a header line is a row of its own, and the
-// binary format's header shares a write with what follows it.
-func (p *Portal) export(export *bind.CopyTo, output io.Writer) (rows int64, err error) {
+// export writes a record for each row. As in PostgreSQL, a header line is a record of its own,
+// and the binary format's header shares one with what follows it.
+func (p *Portal) export(export *bind.CopyTo, output CopyWriter) (rows int64, err error) {
 	var writer format.Writer
 	binary := export.Options.Format == csv.Binary
 	if binary {
@@ -103,28 +95,42 @@ func (p *Portal) export(export *bind.CopyTo, output io.Writer) (rows int64, err 
 	} else {
 		writer = csv.NewWriter(export.Columns, export.Options, &p.env)
 	}
-	pending := writer.AppendHeader(nil)
-	write := func(data []byte) (err error) {
-		if pending = data[:0]; len(data) > 0 {
-			_, err = output.Write(data)
-		}
-		return err
+	writeAlone := func(record []byte) error {
+		return output.WriteRecords(min(len(record), 1), func(dst []byte, _ int) []byte { return append(dst, record...) })
 	}
+	header := writer.AppendHeader(nil)
 	if !binary {
-		if err := write(pending); err != nil {
+		if err := writeAlone(header); err != nil {
 			return 0, err
 		}
+		header = nil
 	}
-	err = p.query(export.Query, func(batch *vector.Batch) (err error) {
+	err = p.query(export.Query, func(batch *vector.Batch) error {
 		writer.SetBatch(batch)
-		for row := 0; row < batch.Len && err == nil; row++ {
-			err = write(writer.AppendRow(pending, row))
-		}
 		rows += int64(batch.Len)
-		return err
+		return output.WriteRecords(batch.Len, func(dst []byte, row int) []byte {
+			if header != nil {
+				dst, header = append(dst, header...), nil
+			}
+			return writer.AppendRow(dst, row)
+		})
 	})
+	if err == nil {
+		err = writeAlone(writer.AppendTrailer(header))
+	}
 	if err != nil {
 		return 0, err
 	}
-	return rows, write(writer.AppendTrailer(pending))
+	return rows, output.Close()
 }
+
+type fileWriter struct{ buffer *bufio.Writer }
+
+func (w fileWriter) WriteRecords(n int, appendRecord func(dst []byte, i int) []byte) (err error) {
+	for i := 0; i < n && err == nil; i++ {
+		_, err = w.buffer.Write(appendRecord(w.buffer.AvailableBuffer(), i))
+	}
+	return err
+}
+
+func (w fileWriter) Close() error { return w.buffer.Flush() }

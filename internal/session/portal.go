@@ -213,6 +213,11 @@ func (p *Portal) Execute(limit int, out RowWriter) (tag string, err error) {
 		return p.rowsTag(), nil
 	}
 	suspended, reads := false, p.snapshot != nil
+	defer func() {
+		if !suspended {
+			p.close()
+		}
+	}()
 	err = p.work(p.bindTime, func() (err error) {
 		switch {
 		case p.fields == nil:
@@ -233,9 +238,6 @@ func (p *Portal) Execute(limit int, out RowWriter) (tag string, err error) {
 	})
 	if txn := &p.session.txn; reads && txn.store != nil {
 		txn.used = true
-	}
-	if !suspended {
-		p.close()
 	}
 	return tag, err
 }

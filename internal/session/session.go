@@ -54,8 +54,16 @@ type Client interface {
 	Notice(severity string, notice *sqlerr.Error)
 	// CopyIn asks for the data of a COPY. Reads end with ctx.
 	CopyIn(ctx context.Context, binary bool, columns int) (io.ReadCloser, error)
-	// CopyOut starts sending the data of a COPY, a row to each Write. Close says that it is complete.
-	CopyOut(binary bool, columns int) io.WriteCloser
+	// CopyOut starts sending the data of a COPY.
+	CopyOut(binary bool, columns int) CopyWriter
+}
+
+// CopyWriter takes the data of a COPY TO.
+type CopyWriter interface {
+	// WriteRecords has appendRecord print records 0 to n-1.
+	WriteRecords(n int, appendRecord func(dst []byte, i int) []byte) error
+	// Close says that the data is complete.
+	Close() error
 }
 
 // Session is one client's state. Apart from Cancel and Progress, one goroutine uses it.

@@ -1,9 +1,13 @@
 package session
 
 import (
+	"context"
+	"maps"
+
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/sql/bind"
 	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/table"
 )
 
 func (p *Portal) vacuum(vacuum *bind.Vacuum) (tag string, err error) {
@@ -11,42 +15,43 @@ func (p *Portal) vacuum(vacuum *bind.Vacuum) (tag string, err error) {
 	if err != nil {
 		return "", err
 	}
-	tag = "ANALYZE"
-	if vacuum.Compact {
-		tag = "VACUUM"
-		if err := p.compact(tables); err != nil {
-			return "", err
-		}
+	if !vacuum.Compact {
+		return "ANALYZE", analyze(p.ctx, p.snapshot, tables)
 	}
-	if !vacuum.Analyze {
-		return tag, nil
+	if err := p.requireAlone("VACUUM"); err != nil {
+		return "", err
 	}
-	// Statistics are written with the rows and are never stale. What is left is to gather them
-	// from the files, which the first query would otherwise do.
-	for _, relation := range tables {
-		if p.snapshot.Catalog().RelationByID(relation.ID) == nil {
-			continue
-		}
-		if _, err := p.snapshot.View(p.ctx, relation); err != nil {
-			return "", err
-		}
+	// The transaction ends first, since its snapshots would keep the files that are replaced.
+	// Only this portal lives on, so that it can be cancelled.
+	s := p.session
+	maps.DeleteFunc(s.portals, func(_ string, other *Portal) bool { return other == p })
+	if err := s.commit(); err != nil {
+		return "VACUUM", err
 	}
-	return tag, nil
+	if err := s.engine.Maintainer.Vacuum(p.ctx, idsOf(tables)...); err != nil || !vacuum.Analyze {
+		return "VACUUM", err
+	}
+	txn := s.engine.Store.Begin()
+	defer txn.Rollback()
+	snapshot, err := txn.Statement(p.ctx)
+	if err != nil {
+		return "", err
+	}
+	return "VACUUM", analyze(p.ctx, snapshot, tables)
 }
 
-// compact works outside any snapshot, which would keep the files that it replaces.
-func (p *Portal) compact(tables []*catalog.Relation) (err error) {
-	if err := p.requireAlone("VACUUM"); err != nil {
-		return err
+// analyze gathers statistics from the files, which the first query would otherwise do. They are
+// written with the rows, and so are never stale.
+func analyze(ctx context.Context, snapshot *table.Statement, tables []*catalog.Relation) error {
+	for _, relation := range tables {
+		if snapshot.Catalog().RelationByID(relation.ID) == nil {
+			continue
+		}
+		if _, err := snapshot.View(ctx, relation); err != nil {
+			return err
+		}
 	}
-	s := p.session
-	s.txn.store.Rollback()
-	s.txn.store = nil
-	if err := s.engine.Maintainer.Vacuum(p.ctx, idsOf(tables)...); err != nil {
-		return err
-	}
-	p.snapshot, err = s.snapshot(p.ctx)
-	return err
+	return nil
 }
 
 func (p *Portal) vacuumTargets(listed []bind.Name) (tables []*catalog.Relation, err error) {

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"github.com/jackc/pgx/v5"
 )
 
@@ -169,7 +171,7 @@ func (s *Shell) copyFile(ctx context.Context, text string, stdin func() io.Reade
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	req.upload = func() io.Reader { return file }
+	req.upload = func() io.Reader { return s.progress.follow(file) }
 	err = s.execute(ctx, req)
 	if e, ok := errors.AsType[*statementError](err); ok && e.Where != "" {
 		e.Where = c.file + ": " + e.Where // The server knows the file only as STDIN.
@@ -183,28 +185,31 @@ func (s *Shell) save(ctx context.Context, req request, path string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	partial, flags, mode := fmt.Sprintf("%s.%d.partial", path, os.Getpid()), os.O_CREATE|os.O_EXCL, os.FileMode(0o666)
-	if old, err := os.Stat(path); err == nil && old.Mode().IsRegular() {
-		mode = old.Mode().Perm()
-	} else if err == nil {
-		partial, flags = path, 0 // A pipe or device is written as it is.
-	}
-	file, err := os.OpenFile(partial, os.O_WRONLY|flags, mode)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if _ = file.Close(); partial != path {
-			_ = os.Remove(partial)
+	var file io.Writer
+	commit := func() error { return nil }
+	if old, err := os.Stat(path); err == nil && !old.Mode().IsRegular() { // A pipe or device is written as it is.
+		device, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
 		}
-	}()
+		defer func() { _ = device.Close() }()
+		file = device
+	} else {
+		pending, err := renameio.NewPendingFile(path,
+			renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+		if err != nil {
+			return fmt.Errorf("could not write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
+		}
+		defer func() { _ = pending.Cleanup() }()
+		file, commit = pending, pending.CloseAtomicallyReplace
+	}
 	w := bufio.NewWriterSize(file, copyDataSize)
 	req.download = w
 	req.downloaded = func() error {
-		if err := errors.Join(w.Flush(), file.Close()); err != nil || partial == path {
+		if err := w.Flush(); err != nil {
 			return err
 		}
-		return os.Rename(partial, path)
+		return commit()
 	}
 	return s.execute(ctx, req)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -126,8 +127,8 @@ func (x *exchange) receive(ctx context.Context) error {
 func (x *exchange) handle(ctx context.Context, msg pgproto3.BackendMessage) {
 	switch msg := msg.(type) {
 	case *pgproto3.ParameterStatus:
-		if msg.Name == "progress" && !x.hasRows {
-			x.progress.show(msg.Value)
+		if fraction, err := strconv.ParseFloat(msg.Value, 64); msg.Name == "progress" && err == nil && !x.hasRows {
+			x.progress.show(fraction)
 		}
 	case *pgproto3.NoticeResponse:
 		x.progress.clear()

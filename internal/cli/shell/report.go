@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/schollz/progressbar/v3"
 
 	"github.com/basalt/basalt/internal/cli/render"
 )
@@ -67,31 +64,4 @@ func pointAt(sql string, character, firstLine int) string {
 	}
 	lead := render.PrintableLines(label + before)
 	return lead + strings.TrimSuffix(after, "\r") + "\n" + strings.Repeat(" ", render.Width(lead)) + "^\n"
-}
-
-// progressBar shows the fraction that the server reports of a long statement.
-type progressBar struct {
-	terminal io.Writer
-	bar      *progressbar.ProgressBar
-}
-
-// Errors are dropped here: a bar that cannot be drawn is no reason to fail a statement.
-func (p *progressBar) show(report string) {
-	const steps = 1000
-	fraction, err := strconv.ParseFloat(report, 64)
-	if p.terminal == nil || err != nil {
-		return
-	}
-	if p.bar == nil {
-		p.bar = progressbar.NewOptions(steps, progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetWidth(40),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetRenderBlankState(true))
-	}
-	_ = p.bar.Set(int(min(max(fraction*steps, 0), steps-1)))
-}
-
-func (p *progressBar) clear() {
-	if p.bar != nil {
-		_ = p.bar.Clear()
-		p.bar = nil
-	}
 }
