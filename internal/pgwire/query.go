@@ -92,7 +92,7 @@ func (c *conn) describe(body []byte) error {
 	}
 	switch message.ObjectType {
 	case 'S':
-		statement, err := c.session.Statement(message.Name)
+		statement, err := c.session.Describe(message.Name)
 		if err != nil {
 			return err
 		}

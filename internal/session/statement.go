@@ -104,6 +104,16 @@ func (s *Session) Statement(name string) (*Statement, error) {
 	return nil, sqlerr.New(sqlerr.InvalidSQLStatementName, "prepared statement %q does not exist", name)
 }
 
+// Describe finds a prepared statement whose fields are to be described, which a failed
+// transaction does not allow.
+func (s *Session) Describe(name string) (*Statement, error) {
+	statement, err := s.Statement(name)
+	if err == nil && s.txn.failed && statement.fields != nil {
+		return nil, errFailedTransaction
+	}
+	return statement, err
+}
+
 // CloseStatement forgets a prepared statement, if there is one of that name.
 func (s *Session) CloseStatement(name string) { delete(s.statements, name) }
 

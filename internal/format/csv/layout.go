@@ -32,8 +32,8 @@ type headRecord struct {
 	cells []string
 	// used counts the cells up to the last that is not empty, and filled those that are not empty.
 	used, filled int
-	// spaced says that a space follows each delimiter.
-	spaced bool
+	// spaced says that a space follows some delimiter, and tight that an unquoted value does.
+	spaced, tight bool
 	// broken says that the quotes make no sense with this delimiter.
 	broken bool
 }
@@ -80,10 +80,13 @@ func readHead(ctx context.Context, file io.ReaderAt, size int64, name string, op
 
 func (m *morsel) headRecord(rec record) headRecord {
 	start, _ := m.bounds(rec.first)
-	r := headRecord{line: m.firstLine + m.linesBefore(start), spaced: rec.count > 1}
+	r := headRecord{line: m.firstLine + m.linesBefore(start)}
 	for i := range min(rec.count, maxColumns+1) {
 		from, to := m.bounds(rec.first + i)
-		r.spaced = r.spaced && (i == 0 || from == to || m.data[from] == ' ')
+		if i > 0 && from < to {
+			r.spaced = r.spaced || m.data[from] == ' '
+			r.tight = r.tight || m.data[from] != ' ' && m.data[from] != m.opts.Quote
+		}
 		span, err := m.value(from, to)
 		cell := string(bytes.TrimSpace(span.In(m.data)))
 		if cell == m.opts.Null {
@@ -232,7 +235,7 @@ func (a *arguments) findLayout(ctx context.Context, file io.ReaderAt, size int64
 	if !a.has("header") && h.isHeader(0) {
 		opts.Header = HasHeader
 	}
-	opts.loose.spaced = !slices.ContainsFunc(h.records, func(r headRecord) bool { return !r.spaced })
+	opts.loose.spaced = h.records[0].spaced && !slices.ContainsFunc(h.records, func(r headRecord) bool { return r.tight })
 	first := h.records[0]
 	names := make([]string, max(h.width(), first.used))
 	if opts.Header == HasHeader {

@@ -33,6 +33,8 @@ const (
 	hasZone
 	lacksZone
 	hasRespeltMoment
+	// spacedThousands says that the file has numbers such as 1 234,5, so that 1 234 is one too.
+	spacedThousands
 
 	notDate = notDayFirst | notMonthFirst
 )
@@ -41,7 +43,11 @@ func (p profile) has(t traits) bool { return p.traits&t == t }
 
 func (p profile) isNumber(style int) bool {
 	n := p.numbers[style]
-	return p.has(hasDigit) && n&notNumber == 0 && (n&spaced == 0 || n&fractional != 0)
+	return p.has(hasDigit) && n&notNumber == 0 && (n&spaced == 0 || n&fractional != 0 || p.has(spacedThousands))
+}
+
+func (p profile) spacesThousands() bool {
+	return p.isNumber(decimalPoint) && p.numbers[decimalPoint]&spaced != 0 || p.isNumber(decimalComma) && p.numbers[decimalComma]&spaced != 0
 }
 
 // onlyText reports whether no further value can change the column's type.

@@ -38,6 +38,11 @@ func (c *conventions) learn(profiles []profile) {
 			c.dates.order = dayFirst
 		}
 	}
+	if slices.ContainsFunc(profiles, profile.spacesThousands) {
+		for i := range profiles {
+			profiles[i].traits |= spacedThousands
+		}
+	}
 	if c.styleStated {
 		return
 	}

@@ -58,6 +58,7 @@ func cutDigits(b []byte) (digits, rest []byte) {
 func readNumber(dst, b []byte, style int) ([]byte, numberTraits) {
 	var traits numberTraits
 	start, plus := len(dst), b[0] == '+'
+	accounting := false // (2.50) and 2.50- are negative, but (2) and 2- could be anything.
 	switch {
 	case len(b) > maxNumberBytes:
 		return dst, notNumber
@@ -65,6 +66,10 @@ func readNumber(dst, b []byte, style int) ([]byte, numberTraits) {
 		dst, b = append(dst, b[0]), b[1:]
 	case b[0] == typographicMinus[0] && bytes.HasPrefix(b, []byte(typographicMinus)):
 		dst, b, traits = append(dst, '-'), b[len(typographicMinus):], respelt
+	case b[0] == '(' && b[len(b)-1] == ')':
+		dst, b, traits, accounting = append(dst, '-'), b[1:len(b)-1], respelt, true
+	case b[len(b)-1] == '-':
+		dst, b, traits, accounting = append(dst, '-'), b[:len(b)-1], respelt, true
 	}
 	whole, rest := cutDigits(b)
 	if len(whole) > 1 && whole[0] == '0' {
@@ -93,7 +98,7 @@ func readNumber(dst, b []byte, style int) ([]byte, numberTraits) {
 			traits |= respelt
 		}
 	}
-	if digits == 0 || len(rest) > 0 && !isExponent(rest) {
+	if digits == 0 || accounting && traits&fractional == 0 || len(rest) > 0 && !isExponent(rest) {
 		return dst, notNumber
 	}
 	if len(rest) > 0 {
