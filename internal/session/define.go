@@ -51,7 +51,7 @@ func (p *Portal) createTable(create *bind.CreateTable, run runner) (tag string, 
 	}
 	schema, err := p.homeOf(create.Name)
 	if err != nil {
-		return "", err
+		return "", sqlerr.From(err).At(create.Location)
 	}
 	relation := &catalog.Relation{Name: create.Name.Name, SchemaID: schema.ID, Columns: create.Columns, Options: create.Options}
 	err = p.snapshot.Alter(func(e *catalog.Edit) error { return e.CreateRelation(relation) })

@@ -177,8 +177,10 @@ func (p *Portal) bind(params *bind.Params, arguments Arguments) error {
 			}
 			p.env.Schema = p.currentSchema()
 		}
-		p.bound, err = bind.Statement(p.bindContext(params), tree)
-		p.fields, p.bindTime = fieldsOf(p.bound), time.Since(start)
+		if p.bound, err = bind.Statement(p.bindContext(params), tree); err == nil {
+			p.fields, err = p.describe()
+		}
+		p.bindTime = time.Since(start)
 		return err
 	})
 }
@@ -187,19 +189,19 @@ func (p *Portal) bindContext(params *bind.Params) *bind.Context {
 	return &bind.Context{Ctx: p.ctx, Env: &p.env, Catalog: names{p}, Params: params}
 }
 
-func fieldsOf(bound bind.Bound) []bind.Field {
-	switch b := bound.(type) {
+func (p *Portal) describe() ([]bind.Field, error) {
+	switch b := p.bound.(type) {
 	case *bind.Select:
 		if b.Fields == nil {
-			return []bind.Field{} // Rows of no columns are still rows.
+			return []bind.Field{}, nil // Rows of no columns are still rows.
 		}
-		return b.Fields
+		return b.Fields, nil
 	case *bind.Show:
-		return showFields(b)
+		return p.config.showFields(b)
 	case *bind.Explain:
-		return textFields("QUERY PLAN")
+		return textFields("QUERY PLAN"), nil
 	}
-	return nil
+	return nil, nil
 }
 
 // Execute runs the portal, and returns its command tag. If limit is not zero and that many rows

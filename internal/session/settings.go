@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -203,24 +204,20 @@ func (s *Session) spell(name string, values []string) (string, error) {
 	return strings.Join(values, ", "), nil
 }
 
-func showFields(show *bind.Show) []bind.Field {
+func (c *config) showFields(show *bind.Show) ([]bind.Field, error) {
 	if show.Name == "" {
-		return textFields("name", "setting", "description")
+		return textFields("name", "setting", "description"), nil
 	}
-	if definition, ok := definitions[show.Name]; ok {
-		return textFields(definition.name)
+	if _, ok := c.text[show.Name]; !ok {
+		return nil, unknownSetting(show.Name)
 	}
-	return textFields(show.Name)
+	return textFields(cmp.Or(definitions[show.Name].name, show.Name)), nil
 }
 
 func (s *Session) show(show *bind.Show, emit func(*vector.Batch) error) error {
 	text := s.settings.current.text
 	if show.Name != "" {
-		value, ok := text[show.Name]
-		if !ok {
-			return unknownSetting(show.Name)
-		}
-		return emit(textBatch([]string{value}))
+		return emit(textBatch([]string{text[show.Name]}))
 	}
 	var names, values, descriptions []string
 	for _, name := range slices.Sorted(maps.Keys(definitions)) {

@@ -113,5 +113,5 @@ func TestDemo(t *testing.T) {
 	if left := must(os.ReadDir(scratch)); got.status != 0 || got.err != "" || len(left) > 0 {
 		t.Fatalf("%+v, leaving %v", got, left)
 	}
-	wantText(t, got.out, "COPY 50000", "2026-03-19 14:00:00+00", "Time: ")
+	wantText(t, got.out, "COPY 50000", "  50000 | ", "bought_in_week_1 | visitors", "Time: ")
 }

@@ -71,7 +71,7 @@ func converse(t *testing.T, url string, rewriting bool) {
 	}
 }
 
-func newDatabase(t *testing.T, url string) *pgconn.Config {
+func newDatabase(t testing.TB, url string) *pgconn.Config {
 	config := must(pgconn.ParseConfig(url))
 	admin := must(pgconn.ConnectConfig(t.Context(), config.Copy()))
 	config.Database = "wire_" + strings.ToLower(rand.Text())

@@ -77,6 +77,16 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 	}
 }
 
+func TestPositionsThatPostgresOmits(t *testing.T) {
+	t.Parallel()
+	conn := nodetest.Start(t).Connect(t)
+	for sql, code := range map[string]string{"COPY    nowhere FROM STDIN": "42P01", "SELECT '\xff'": "22021"} {
+		if e := wantCode(t, run(t, conn, sql), code); e.Position != 9 {
+			t.Errorf("%q: the error is at %d", sql, e.Position)
+		}
+	}
+}
+
 func hijack(t *testing.T, url string) *pgconn.HijackedConn {
 	wire := must(must(pgconn.Connect(t.Context(), url)).Hijack())
 	t.Cleanup(func() { _ = wire.Conn.Close() })

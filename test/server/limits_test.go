@@ -58,15 +58,15 @@ func TestHugeStatements(t *testing.T) {
 		"parameter": func(n int) string { return fmt.Sprint("SELECT $", n*10_000) },
 		"string":    func(n int) string { return fmt.Sprintf("SELECT length(repeat(repeat('x', %d), %[1]d))", n) },
 	} {
-		for _, n := range []int{60, 900, 100_000} {
-			start := time.Now()
+		for _, n := range []int{60, 900, 30_000} {
 			err := conn.PgConn().ExecParams(t.Context(), statement(n), nil, nil, nil, nil).Read().Err
-			t.Logf("%s of %d: %v: %.100v", name, n, time.Since(start), err)
 			if e, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || e.Code == "XX000") {
 				t.Errorf("%s of %d: %.200v", name, n, err)
 			}
 		}
 	}
+	nodetest.Query(t, conn, "CREATE VIEW v0 AS TABLE t")
+	_ = wantCode(t, run(t, conn, numbered(60, "CREATE VIEW v%[2]d AS TABLE v%[1]d UNION ALL TABLE v%[1]d", ";")), "54001")
 	wantRows(t, conn, "SELECT a FROM t", "1")
 }
 

@@ -117,8 +117,8 @@ func TestDamagedFileIsNamed(t *testing.T) {
 	}
 
 	conn = nodetest.Start(t, func(c *node.Config) { c.Dir = n.Dir }).Connect(t)
-	for name := range damages {
-		e := wantCode(t, run(t, conn, "SELECT sum(a % 7) FROM "+name), "XX001")
+	for name, code := range map[string]string{"flipped": "XX001", "cut": "XX001", "missing": "58030"} {
+		e := wantCode(t, run(t, conn, "SELECT sum(a % 7) FROM "+name), code)
 		wantText(t, e.Message, filepath.Base(files[name]))
 	}
 	wantRows(t, conn, "SELECT table_name, state FROM sys.segments WHERE state <> 'intact' ORDER BY 1", "cut|damaged\nflipped|damaged\nmissing|missing")

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,7 +11,7 @@ import (
 	"github.com/creack/pty"
 )
 
-// terminal plays the part of a terminal and of the person at it.
+// terminal plays the part of a person, at a terminal that answers no queries.
 type terminal struct {
 	*testing.T
 	file *os.File
@@ -25,9 +24,7 @@ func (t *terminal) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.unseen += string(p)
-	// The line editor asks where the cursor is.
-	_, err := t.file.WriteString(strings.Repeat("\x1b[1;9R", bytes.Count(p, []byte("\x1b[6n"))))
-	return len(p), err
+	return len(p), nil
 }
 
 // press types keys, and waits for each text to appear in turn.

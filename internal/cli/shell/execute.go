@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -96,8 +97,9 @@ func (s *Shell) cancelWith(ctx context.Context) (stop func()) {
 type exchange struct {
 	*Shell
 	request
-	cancel  context.CancelFunc
-	printer render.Printer
+	cancel context.CancelFunc
+	// printer starts at its first use, so that a query which fails at once prints no header.
+	printer func() render.Printer
 	// hasRows says that output has begun, which a progress bar would garble.
 	hasRows, copiedOut bool
 	// endUpload stops an upload and waits for it.
@@ -139,10 +141,10 @@ func (x *exchange) handle(ctx context.Context, msg pgproto3.BackendMessage) {
 			kind, _ := types.KindByOID(field.DataTypeOID)
 			columns[i] = render.Column{Name: string(field.Name), Kind: kind}
 		}
-		x.printer = x.Format.NewPrinter(x.out, columns)
+		x.printer = sync.OnceValue(func() render.Printer { return x.Format.NewPrinter(x.out, columns) })
 	case *pgproto3.DataRow:
 		if x.startOutput(ctx) && x.printer != nil {
-			x.printer.Row(msg.Values)
+			x.printer().Row(msg.Values)
 			_, err := x.out.Write(nil) // This returns the writer's first error.
 			x.fail(err)
 		}
@@ -185,7 +187,7 @@ func (x *exchange) complete(ctx context.Context, tag string) {
 		x.failure = x.downloaded()
 	}
 	if x.printer != nil {
-		x.printer.End()
+		x.printer().End()
 	} else if x.Format == render.Table && !x.copiedOut && x.failure == nil {
 		fmt.Fprintln(x.out, render.Printable(tag))
 	}

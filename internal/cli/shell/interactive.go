@@ -8,9 +8,11 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/reeflective/readline"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/basalt/basalt/internal/sqlerr"
@@ -31,6 +33,7 @@ func (s *Shell) Interact(ctx context.Context) error {
 	editor.Completer = func(line []rune, cursor int) readline.Completions { return words.complete(ctx, string(line[:cursor])) }
 	for name, value := range map[string]bool{
 		"completion-ignore-case": true, "enable-bracketed-paste": true,
+		"cursor-position-probe": reportsCursor(editor),
 		// These let the editor take and show text that is not ASCII.
 		"convert-meta": false, "input-meta": true, "output-meta": true,
 	} {
@@ -67,6 +70,36 @@ func (s *Shell) Interact(ctx context.Context) error {
 		}
 		words.forget()
 	}
+}
+
+var cursorReport = regexp.MustCompile(`\x1b\[\d+;\d+R`)
+
+// reportsCursor asks the terminal where its cursor is, as the editor will to draw well at the foot
+// of the screen. The editor would wait for ever on one that does not answer, such as expect's.
+func reportsCursor(editor *readline.Shell) bool {
+	const patienceMilliseconds = 1000
+	terminal := int(os.Stdin.Fd())
+	state, err := term.MakeRaw(terminal)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = term.Restore(terminal, state) }()
+	fmt.Print("\x1b[6n")
+	var input []byte
+	for chunk := make([]byte, 1024); !cursorReport.Match(input); {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(terminal), Events: unix.POLLIN}}, patienceMilliseconds)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if ready < 1 {
+			break
+		}
+		n, err := os.Stdin.Read(chunk)
+		if input = append(input, chunk[:n]...); err != nil {
+			break
+		}
+	}
+	editor.Keys.Feed(false, []rune(string(cursorReport.ReplaceAll(input, nil)))...) // What was typed ahead.
+	return cursorReport.Match(input)
 }
 
 func isLeaving(entry string) bool {

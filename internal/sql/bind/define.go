@@ -34,7 +34,9 @@ type DropSchemas struct {
 
 // CreateTable is CREATE TABLE. Query, if not nil, yields the first rows.
 type CreateTable struct {
-	Name        Name
+	Name Name
+	// Location is the name's offset in the text.
+	Location    int
 	IfNotExists bool
 	Columns     []catalog.Column
 	Options     catalog.Options
@@ -102,7 +104,7 @@ func (b *binder) bindCreateTable(s *ast.CreateStmt) *CreateTable {
 		fail(noLocation, sqlerr.Unsupported("partitioning").WithHint("Use WITH (timekey = 'column', time_bucket = '1 day')."))
 	}
 	refuseIf(len(s.InhRelations) > 0, noLocation, "INHERITS")
-	create := &CreateTable{Name: newRelation(s.Relation), IfNotExists: s.IfNotExists, Tag: "CREATE TABLE"}
+	create := &CreateTable{Name: newRelation(s.Relation), Location: int(s.Relation.Location), IfNotExists: s.IfNotExists, Tag: "CREATE TABLE"}
 	for _, element := range s.TableElts {
 		if constraint := element.GetConstraint(); constraint != nil {
 			refuseConstraint(constraint)
@@ -170,7 +172,7 @@ func (b *binder) bindCreateTableAs(s *ast.CreateTableAsStmt) *CreateTable {
 	refuseIf(s.Objtype != ast.ObjectType_OBJECT_TABLE, noLocation, "a materialized view")
 	refuseIf(s.Query.GetSelectStmt() == nil, noLocation, "CREATE TABLE AS EXECUTE")
 	refuseStorage(s.Into.OnCommit, s.Into.TableSpaceName, s.Into.AccessMethod)
-	create := &CreateTable{Name: newRelation(s.Into.Rel), IfNotExists: s.IfNotExists, Tag: "CREATE TABLE AS"}
+	create := &CreateTable{Name: newRelation(s.Into.Rel), Location: int(s.Into.Rel.Location), IfNotExists: s.IfNotExists, Tag: "CREATE TABLE AS"}
 	query := b.bindSelect(s.Query)
 	create.Columns = columnsOfFields(query.Fields, s.Into.ColNames)
 	create.setOptions(s.Into.Options)
