@@ -156,13 +156,11 @@ func renderValue(value []byte, letter byte) string {
 	if text == "" {
 		return "(empty)"
 	}
-	if letter == 'I' || letter == 'R' {
-		number, err := strconv.ParseFloat(text, 64)
-		if _, notInteger := strconv.ParseInt(text, 10, 64); err == nil && letter == 'I' && notInteger != nil {
-			return strconv.FormatInt(int64(number), 10)
-		} else if err == nil && letter == 'R' {
-			return strconv.FormatFloat(number, 'f', 3, 64)
-		}
+	number, _ := strconv.ParseFloat(text, 64) // To SQLite, other text is zero.
+	if _, notInteger := strconv.ParseInt(text, 10, 64); letter == 'I' && notInteger != nil {
+		return strconv.FormatInt(int64(number), 10)
+	} else if letter == 'R' {
+		return strconv.FormatFloat(number, 'f', 3, 64)
 	}
 	if letter == 0 && (strings.TrimSpace(text) != text || strings.Contains(text, "\n")) {
 		return strconv.Quote(text)

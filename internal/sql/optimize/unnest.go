@@ -154,12 +154,14 @@ func (u *unnester) unnestFilter(n *plan.Filter) plan.Node {
 }
 
 func (u *unnester) unnestJoin(n *plan.Join) plan.Node {
-	if n.Kind != plan.Full {
+	switch n.Kind {
+	case plan.Inner:
 		nested, plain := partition(n.Conditions, hasSubquery)
-		if n.Conditions = plain; n.Kind == plan.Inner {
-			return u.unnestFilter(&plan.Filter{Input: n, Conditions: nested})
-		}
-		n.Right, n.Lateral = u.unnestFilter(&plan.Filter{Input: n.Right, Conditions: nested}), true
+		n.Conditions = plain
+		return u.unnestFilter(&plan.Filter{Input: n, Conditions: nested})
+	case plan.Left:
+		// The plain conditions go along, so that the subqueries see only the pairs that pass them.
+		n.Right, n.Conditions, n.Lateral = u.unnestFilter(&plan.Filter{Input: n.Right, Conditions: n.Conditions}), nil, true
 		return n
 	}
 	// Each subquery of a full join's condition becomes a column of the side that it reads.
