@@ -17,6 +17,8 @@ const (
 	tinyBytes = 128 << 10
 	// smallBytes is the size above which a group scans as fast as any.
 	smallBytes = 32 << 20
+	// leastGrowth is the part of its size, as a divisor, that a group must gain to be rewritten.
+	leastGrowth = 32
 )
 
 // policy says which groups are worth merging.
@@ -26,7 +28,7 @@ const (
 	// background merges only where each input's size at least doubles, so a row is rewritten a
 	// logarithmic number of times, and a bucket keeps a logarithmic number of groups.
 	background policy = iota
-	// thorough also merges any small groups.
+	// thorough also merges small groups, unless all but one of them are mere stragglers.
 	thorough
 )
 
@@ -88,7 +90,7 @@ func (p policy) worthMerging(groups []*catalog.Part) (n int) {
 	for i, group := range groups {
 		size := max(group.Size().Bytes, tinyBytes)
 		total, largest = total+size, max(largest, size)
-		if i+1 >= tierGroups && 2*largest <= total || p == thorough && largest < smallBytes {
+		if i+1 >= tierGroups && 2*largest <= total || p == thorough && largest < smallBytes && total-largest >= largest/leastGrowth {
 			n = i + 1
 		}
 	}

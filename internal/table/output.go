@@ -38,6 +38,7 @@ type output struct {
 
 	workers      int
 	segmentBytes int64
+	slabLimit    int
 
 	encoders chan *slabEncoder
 	queue    chan *slabJob
@@ -75,9 +76,15 @@ type groupWriter struct {
 	group *catalog.Group
 }
 
-func (t *Txn) newOutput(ctx context.Context, l layout, segmentBytes int64) *output {
+// newTableOutput returns an output that follows the table's segment_size.
+func (t *Txn) newTableOutput(ctx context.Context, l layout) *output {
+	segmentBytes := l.relation.Options.MaxSegmentBytes()
+	return t.newOutput(ctx, l, segmentBytes, int(min(maxSlabBytes, segmentBytes/4)))
+}
+
+func (t *Txn) newOutput(ctx context.Context, l layout, segmentBytes int64, slabLimit int) *output {
 	t.store.outputs.Add(1)
-	o := &output{layout: l, txn: t, segmentBytes: segmentBytes, arena: t.store.pool.NewArena(), written: make(chan struct{})}
+	o := &output{layout: l, txn: t, segmentBytes: segmentBytes, slabLimit: slabLimit, arena: t.store.pool.NewArena(), written: make(chan struct{})}
 	o.ctx, o.fail = context.WithCancelCause(ctx)
 	o.workers = max(1, min(runtime.GOMAXPROCS(0), int(o.budget()/encodingShare)/o.slabBytes()))
 	o.encoders, o.queue = make(chan *slabEncoder, o.workers), make(chan *slabJob, o.workers+1)
@@ -93,9 +100,7 @@ func (t *Txn) newOutput(ctx context.Context, l layout, segmentBytes int64) *outp
 func (o *output) budget() int64 { return o.txn.store.pool.Limit() / o.txn.store.outputs.Load() }
 
 // slabBytes is the most that the next slab may take as vectors.
-func (o *output) slabBytes() int {
-	return int(max(1, min(maxSlabBytes, o.budget()/slabShare, o.segmentBytes/4)))
-}
+func (o *output) slabBytes() int { return max(1, min(o.slabLimit, int(o.budget()/slabShare))) }
 
 func (o *output) newBatch() *vector.Batch { return vector.NewBatch(o.arena, o.relation.Types()) }
 

@@ -29,6 +29,9 @@ func newSlabReader(ctx context.Context, arena *memory.Arena, l layout) *slabRead
 	return r
 }
 
+// start makes the reader go on from the first row of some slabs.
+func (r *slabReader) start(slabs []segment.Slab) { r.slabs, r.row, r.rows = slabs, 0, 0 }
+
 // next returns some rows, which are valid until the next call, or nil at the end.
 func (r *slabReader) next() (*vector.Batch, error) {
 	if r.row == r.rows {
@@ -65,7 +68,7 @@ func (r *slabReader) open(slab segment.Slab) error {
 
 // copy gives every row of some slabs to add.
 func (r *slabReader) copy(slabs []segment.Slab, add func(*vector.Batch) error) error {
-	r.slabs = slabs
+	r.start(slabs)
 	for {
 		batch, err := r.next()
 		if batch == nil {

@@ -24,7 +24,7 @@ func (s *Statement) Rewrite(ctx context.Context, relation *catalog.Relation, inp
 	defer t.Rollback()
 	var out sink
 	if group := inputs[0].Group; group != nil {
-		out = t.newStream(ctx, l, group.Bucket)
+		out = newStream(t.newTableOutput(ctx, l), group.Bucket)
 	} else {
 		out = t.newSink(ctx, l)
 	}
@@ -59,7 +59,7 @@ func (s *Store) readParts(ctx context.Context, l layout, parts []*catalog.Part, 
 	var cursors []*cursor
 	for _, source := range sources {
 		c := &cursor{reader: newSlabReader(ctx, arena, l), batch: vector.NewBatch(arena, l.relation.Types()), keys: vector.Vector{Arena: arena}}
-		c.reader.slabs = source.slabs
+		c.reader.start(source.slabs)
 		defer c.reader.close()
 		cursors = append(cursors, c)
 	}

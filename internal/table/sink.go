@@ -21,7 +21,7 @@ type sink interface {
 // newSink returns a sink for rows in any order.
 func (t *Txn) newSink(ctx context.Context, l layout) sink {
 	if l.relation.Options.Ordered() {
-		return t.newStream(ctx, l, 0)
+		return newStream(t.newTableOutput(ctx, l), 0)
 	}
 	return t.newSorter(ctx, l)
 }
@@ -45,8 +45,7 @@ type stream struct {
 	spare chan *vector.Batch
 }
 
-func (t *Txn) newStream(ctx context.Context, l layout, bucket catalog.Bucket) *stream {
-	out := t.newOutput(ctx, l, l.relation.Options.MaxSegmentBytes())
+func newStream(out *output, bucket catalog.Bucket) *stream {
 	return &stream{output: out, bucket: bucket, open: out.newBatch(), piece: out.newBatch(), spare: make(chan *vector.Batch, out.workers+1)}
 }
 

@@ -1,9 +1,9 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"sync/atomic"
 
@@ -24,12 +24,18 @@ const (
 	stagingBytes = 8 << 20
 	// sizeableBytes of rows are worth a file of their own.
 	sizeableBytes = 1 << 20
+	// A bucket of passedBytes, which has had none of the last passedBytes, is written at once.
+	passedBytes = 32 << 20
+	// A spill is cut into about spillSlabs, so that reading some buckets back reads little else.
+	spillSlabs            = 128
+	leastScratchSlabBytes = 64 << 10
 )
 
 // sorter is a sink that deals rows to their buckets, and sorts each by the clustering key.
 //
-// When memory is full, buckets that are large, or sizeable and left behind by the input, become groups.
-// The rest would make a swarm of tiny files, so they wait in one scratch segment until the end.
+// Input in time order is written as it goes. Otherwise, when memory is full, buckets that are large,
+// or sizeable and left behind, become groups. The rest would make a swarm of tiny files, so they
+// wait in one scratch segment until the end.
 type sorter struct {
 	*output
 	keys    []order.Key
@@ -43,16 +49,23 @@ type sorter struct {
 	piece        *vector.Batch
 	times        vector.Vector
 
-	scratch *output
-	spilled int // slabs in scratch
+	// nextLook is the addedBytes at which to look for passed buckets, unless the input is
+	// scattered: it has come back to one that was written.
+	nextLook  int
+	scattered bool
+
+	scratch *scratch
 }
 
 type bucketRows struct {
 	rows *vector.Batch
 	// lastAdded is the sorter's addedBytes when the bucket last got rows.
 	lastAdded int
-	// spilled lists the bucket's slabs in the scratch segment.
-	spilled []int
+	// written says that the bucket was once taken to be passed.
+	written bool
+	// spilled lists the bucket's rows in the scratch segment.
+	spilled      []stretch
+	spilledBytes int
 }
 
 func clusteringKeys(relation *catalog.Relation) (keys []order.Key) {
@@ -64,7 +77,7 @@ func clusteringKeys(relation *catalog.Relation) (keys []order.Key) {
 
 func (t *Txn) newSorter(ctx context.Context, l layout) *sorter {
 	t.store.sorters.Add(1)
-	out := t.newOutput(ctx, l, l.relation.Options.MaxSegmentBytes())
+	out := t.newTableOutput(ctx, l)
 	return &sorter{
 		output: out, keys: clusteringKeys(l.relation), timeKey: l.relation.Ordinal(l.relation.Options.TimeKey),
 		buckets: map[catalog.Bucket]*bucketRows{}, staging: out.newBatch(), piece: out.newBatch(),
@@ -96,6 +109,26 @@ func (s *sorter) add(batch *vector.Batch) error {
 	}
 	if s.heldBytes > s.budget() {
 		return s.makeRoom()
+	}
+	if s.scattered || s.addedBytes < s.nextLook {
+		return nil
+	}
+	s.nextLook = s.addedBytes + passedBytes/2
+	return s.writePassed(passedBytes, passedBytes)
+}
+
+// writePassed writes the buckets of some size that have had none of the last idleBytes.
+func (s *sorter) writePassed(leastBytes, idleBytes int) error {
+	for _, bucket := range slices.Sorted(maps.Keys(s.buckets)) {
+		b := s.buckets[bucket]
+		size := ownedBytes(b.rows)
+		s.scattered = s.scattered || b.written && size >= sizeableBytes
+		if len(b.spilled) == 0 && b.lastAdded < s.addedBytes-idleBytes && size >= leastBytes {
+			b.written = true
+			if err := s.write(bucket); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -164,23 +197,15 @@ func (s *sorter) deal() {
 
 func (s *sorter) makeRoom() error {
 	budget := s.budget()
-	buckets := slices.Sorted(maps.Keys(s.buckets))
-	for _, bucket := range buckets {
-		if b := s.buckets[bucket]; len(b.spilled) == 0 && b.lastAdded < s.addedBytes-budget/2 && ownedBytes(b.rows) >= min(sizeableBytes, budget/16) {
-			if err := s.write(bucket); err != nil {
-				return err
-			}
-		}
+	if err := s.writePassed(min(sizeableBytes, budget/16), budget/2); err != nil || s.heldBytes <= budget*3/4 {
+		return err
 	}
-	if s.heldBytes <= budget*3/4 {
-		return nil
-	}
-	for _, bucket := range buckets {
+	for _, bucket := range slices.Sorted(maps.Keys(s.buckets)) {
 		var err error
 		if b := s.buckets[bucket]; ownedBytes(b.rows) >= budget/4 {
 			err = s.write(bucket)
 		} else {
-			err = s.spill(b)
+			err = s.spill(bucket)
 		}
 		if err != nil {
 			return err
@@ -189,52 +214,54 @@ func (s *sorter) makeRoom() error {
 	return nil
 }
 
+// take removes a bucket's rows from the sorter.
+func (s *sorter) take(b *bucketRows) *vector.Batch {
+	rows := b.rows
+	b.rows, s.heldBytes = s.newBatch(), s.heldBytes-ownedBytes(rows)
+	return rows
+}
+
+func (s *sorter) spill(bucket catalog.Bucket) error {
+	b := s.buckets[bucket]
+	if b.rows.Len == 0 {
+		return nil
+	}
+	if s.scratch == nil {
+		s.scratch = s.txn.newScratch(s.ctx, s.layout, max(s.budget()/spillSlabs, leastScratchSlabBytes))
+	}
+	rows := s.take(b)
+	defer rows.Release()
+	place, err := s.scratch.put(bucket, rows)
+	b.spilled, b.spilledBytes = append(b.spilled, place), b.spilledBytes+ownedBytes(rows)
+	return err
+}
+
 // write sorts a bucket's rows in memory, and makes them a group.
 func (s *sorter) write(bucket catalog.Bucket) error {
-	_, err := s.drain(s.buckets[bucket], s.output, slabJob{bucket: bucket, startsGroup: true}, s.keys)
-	return err
-}
-
-func (s *sorter) spill(b *bucketRows) error {
-	if s.scratch == nil {
-		s.scratch = s.txn.newOutput(s.ctx, s.layout, math.MaxInt64)
+	if s.buckets[bucket].rows.Len == 0 {
+		return nil
 	}
-	slabs, err := s.drain(b, s.scratch, slabJob{}, nil)
-	for range slabs {
-		b.spilled = append(b.spilled, s.spilled)
-		s.spilled++
-	}
-	return err
-}
-
-// drain hands a bucket's rows to an output, and returns how many slabs they make.
-func (s *sorter) drain(b *bucketRows, out *output, job slabJob, keys []order.Key) (slabs int, err error) {
-	rows := b.rows
-	if rows.Len == 0 {
-		return 0, nil
-	}
-	size, total := ownedBytes(rows), rows.Len
-	b.rows, s.heldBytes = s.newBatch(), s.heldBytes-size
+	rows := s.take(s.buckets[bucket])
 	var sorted []uint32
-	if len(keys) > 0 {
-		sorted = order.RowsParallel(s.arena, rows, keys, s.workers)
+	if len(s.keys) > 0 {
+		sorted = order.RowsParallel(s.arena, rows, s.keys, s.workers)
 	}
-	slabRows := max(1, min(segment.MaxSlabRows, out.slabBytes()/(size/total+1)))
-	slabs = (total + slabRows - 1) / slabRows
-	var encoded atomic.Int64
-	count := int64(slabs)
-	job.done = func() {
-		if encoded.Add(1) == count {
+	total := rows.Len
+	slabRows := max(1, min(segment.MaxSlabRows, s.slabBytes()/(ownedBytes(rows)/total+1)))
+	var unencoded atomic.Int64
+	unencoded.Store(int64((total + slabRows - 1) / slabRows))
+	done := func() {
+		if unencoded.Add(-1) == 0 {
 			rows.Release()
 			memory.Free(s.arena, sorted)
 		}
 	}
-	for from := 0; from < total && err == nil; from += slabRows {
-		job.rows = rowsOf(rows, sorted, from, min(from+slabRows, total))
-		err = out.submit(job)
-		job.startsGroup = false
+	for from := 0; from < total; from += slabRows {
+		if err := s.submit(slabJob{bucket: bucket, startsGroup: from == 0, rows: rowsOf(rows, sorted, from, min(from+slabRows, total)), done: done}); err != nil {
+			return err
+		}
 	}
-	return slabs, err
+	return nil
 }
 
 // rowsOf picks a range of a batch's rows, in the order of sorted unless that is nil.
@@ -249,50 +276,51 @@ func rowsOf(rows *vector.Batch, sorted []uint32, from, to int) func(*vector.Batc
 	}
 }
 
-func (s *sorter) finish() ([]*catalog.Group, error) {
+func (s *sorter) finish() (_ []*catalog.Group, err error) {
 	s.deal()
-	spilled, err := s.openScratch()
-	if err != nil {
-		return nil, err
-	}
-	reader := newSlabReader(s.ctx, s.arena, s.layout)
-	defer reader.close()
+	var spilled []catalog.Bucket
 	for _, bucket := range slices.Sorted(maps.Keys(s.buckets)) {
-		b := s.buckets[bucket]
-		for _, slab := range b.spilled {
-			if err := reader.copy(spilled[slab:slab+1], func(batch *vector.Batch) error {
-				if s.addTo(bucket, batch); ownedBytes(b.rows) > s.budget() {
-					return s.write(bucket)
-				}
-				return nil
-			}); err != nil {
-				return nil, err
-			}
+		if len(s.buckets[bucket].spilled) == 0 {
+			err = s.write(bucket)
+		} else {
+			spilled, err = append(spilled, bucket), s.spill(bucket)
 		}
-		if err := s.write(bucket); err != nil {
+		if err != nil {
 			return nil, err
 		}
+	}
+	if len(spilled) > 0 {
+		err = s.scratch.startReading()
+	}
+	for len(spilled) > 0 && err == nil {
+		spilled, err = s.writeSpilled(spilled)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return s.output.finish()
 }
 
-// openScratch spills the buckets that have spilled before, to make room for reading them back
-// one at a time, and returns the scratch segment's slabs.
-func (s *sorter) openScratch() ([]segment.Slab, error) {
-	if s.spilled == 0 {
-		return nil, nil
-	}
-	for _, b := range s.buckets {
-		if len(b.spilled) > 0 {
-			if err := s.spill(b); err != nil {
-				return nil, err
-			}
+// writeSpilled reads back as many of the first buckets as fit, writes them, and returns the rest.
+func (s *sorter) writeSpilled(buckets []catalog.Bucket) (rest []catalog.Bucket, err error) {
+	var stretches []stretch
+	n, size := 0, 0
+	for ; n < len(buckets); n++ {
+		b := s.buckets[buckets[n]]
+		if size += b.spilledBytes; n > 0 && size > s.budget() {
+			break
 		}
+		stretches = append(stretches, b.spilled...)
 	}
-	groups, err := s.scratch.finish()
-	if err != nil {
-		return nil, err
+	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.from, b.from) })
+	err = s.scratch.read(stretches, func(bucket catalog.Bucket, batch *vector.Batch) error {
+		if s.addTo(bucket, batch); ownedBytes(s.buckets[bucket].rows) > s.budget() {
+			return s.write(bucket)
+		}
+		return nil
+	})
+	for i := 0; i < n && err == nil; i++ {
+		err = s.write(buckets[i])
 	}
-	sources, err := s.txn.store.appendGroup(s.ctx, nil, s.layout, groups[0])
-	return slabsOf(sources), err
+	return buckets[n:], err
 }

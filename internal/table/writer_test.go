@@ -6,8 +6,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/storage/vfs"
@@ -146,6 +148,36 @@ func (w *world) load(relation *catalog.Relation, row func(int64) [4]types.Value,
 			return writer.Close()
 		})
 	})
+}
+
+func TestTimeOrderedInputIsWrittenAsItGoes(t *testing.T) {
+	const rowBytes, rowsPerDay, days = 1 << 16, 600, 3
+	text := types.BytesValue(strings.Repeat("x", rowBytes))
+	row := func(id int64) [4]types.Value {
+		return [4]types.Value{types.IntValue(id), types.IntValue(id / rowsPerDay * day), text}
+	}
+	w := openWorld(t, new(catalog.Memory), vfs.NewMemory(), 4<<30)
+	relation := w.create("t", option("timekey", "ts"))
+	must(t, w.atomically(func(txn *table.Txn) error {
+		return run(txn, func(s *table.Statement) error {
+			writer, err := s.NewWriter(t.Context(), relation)
+			must(t, err)
+			started := make(chan string, 100)
+			w.disk.SetFault(func(operation string) error { started <- operation; return nil })
+			for ids := range slices.Chunk(span(0, days*rowsPerDay), 50) {
+				must(t, appendAll(writer, batchesOf(ids, row)))
+			}
+			select {
+			case <-started:
+			case <-time.After(time.Minute):
+				t.Error("nothing was written before the end")
+			}
+			return writer.Close()
+		})
+	}))
+	if segments, _ := w.describe(); len(segments) != days {
+		t.Errorf("got %d segments", len(segments))
+	}
 }
 
 func TestLoadsLargerThanMemory(t *testing.T) {

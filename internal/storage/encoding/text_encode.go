@@ -18,6 +18,9 @@ const (
 	leastRatio = 1.2
 	// staleRatio is how far a table's compression may fall before a new one is trained.
 	staleRatio = 0.93
+	// Until a table has served repaidBytes, which dwarfs its training, it may fall to youngRatio.
+	repaidBytes = 16 << 20
+	youngRatio  = 0.8
 )
 
 // textModel is the symbol table that last suited a column. Training costs as much as compressing
@@ -26,6 +29,8 @@ type textModel struct {
 	table fsst.Table
 	ratio float64
 	bytes int
+	// served counts the bytes that were offered since training.
+	served int
 }
 
 // textEncoder writes lists of strings.
@@ -52,11 +57,15 @@ func (e *textEncoder) tableFor(column int, spans []vector.Span, data []byte, tot
 	} else if total < 4*m.bytes && m.bytes < 4*total { // A table's size suits an amount of text.
 		ratio = e.trainer.Ratio(&m.table, spans, data, total)
 	}
+	tolerated := staleRatio
+	if m.served += total; m.served < repaidBytes {
+		tolerated = youngRatio
+	}
 	// A table that failed says little about other text, so it is given up sooner.
-	if ratio <= m.ratio*staleRatio || m.ratio < leastRatio && ratio*staleRatio > m.ratio {
+	if ratio <= m.ratio*tolerated || m.ratio < leastRatio && ratio*staleRatio > m.ratio {
 		e.trainer.Train(&m.table, spans, data, total)
 		ratio = e.trainer.Ratio(&m.table, spans, data, total)
-		m.ratio, m.bytes = ratio, total
+		m.ratio, m.bytes, m.served = ratio, total, 0
 	}
 	if ratio < leastRatio {
 		return nil
