@@ -105,7 +105,7 @@ func (e *Edit) checkRelation(r *Relation) error {
 		seen[c.Name] = true
 	}
 	numberColumns(r.Columns)
-	return nil
+	return e.checkSpace(r)
 }
 
 // ReplaceView redefines the view that has r's ID and name. Columns may only be added.

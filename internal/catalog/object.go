@@ -49,6 +49,8 @@ type Relation struct {
 	SchemaID ID
 	Columns  []Column
 	Options  Options `json:",omitzero"`
+	// SpaceID is the table's storage space. See Snapshot.SpaceOf.
+	SpaceID ID `json:",omitempty"`
 	// Truncations counts the times that the table was emptied.
 	Truncations uint64 `json:",omitempty"`
 

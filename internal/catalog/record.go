@@ -158,6 +158,10 @@ func (s *stored) build(records map[string][]byte) error {
 			o = new(Relation)
 		case string(kindUser):
 			o = new(User)
+		case string(kindSpace):
+			o = new(StorageSpace)
+		case string(kindCluster):
+			o = new(Cluster)
 		}
 		switch {
 		case o != nil:

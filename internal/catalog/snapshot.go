@@ -22,7 +22,7 @@ type Snapshot struct {
 	dependents *immutable.SortedMap[dependency, struct{}]
 }
 
-// object is a *Database, *Schema, *Relation or *User.
+// object is a *Database, *Schema, *Relation, *User, *StorageSpace or *Cluster.
 type object interface {
 	identify() (*ID, name)
 }
