@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"exec"},
 	{"format"},
 	{"table"},
-	{"catalog"},
+	{"catalog", "wire"},
 	{"storage"},
 	{"expr"},
 	{"function"},
