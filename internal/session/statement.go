@@ -35,7 +35,7 @@ type Statement struct {
 func (s *Statement) Text() string { return s.text }
 
 // Empty reports whether the text held only blanks, comments and semicolons.
-func (s *Statement) Empty() bool { return s.tree.Node == nil }
+func (s *Statement) Empty() bool { return s.tree.Node == nil && s.tree.Command == nil }
 
 // Parameters are the types of a prepared statement's $1, $2, ...
 func (s *Statement) Parameters() []types.Type { return s.parameters }

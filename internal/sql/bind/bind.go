@@ -103,7 +103,12 @@ type Insert struct {
 func Statement(c *Context, s parse.Statement) (bound Bound, err error) {
 	defer sqlerr.Recover(&err)
 	b := &binder{Context: c, columns: new(plan.Columns)}
-	result := b.bindStatement(s.Node)
+	var result Bound
+	if s.Command != nil {
+		result = bindCommand(s.Command)
+	} else {
+		result = b.bindStatement(s.Node)
+	}
 	b.checkParams()
 	return result, nil
 }

@@ -54,6 +54,8 @@ func (b *binder) bindUtility(node *ast.Node) Bound {
 		return b.bindCreateView(n.ViewStmt)
 	case *ast.Node_DropStmt:
 		return bindDrop(n.DropStmt)
+	case *ast.Node_AlterTableStmt:
+		return bindAlterTable(n.AlterTableStmt)
 	case *ast.Node_TruncateStmt:
 		return bindTruncate(n.TruncateStmt)
 	case *ast.Node_CopyStmt:

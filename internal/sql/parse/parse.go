@@ -5,6 +5,7 @@ package parse
 import (
 	"errors"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/sqlc-dev/oliphant"
@@ -18,8 +19,13 @@ import (
 type Statement struct {
 	// Node's locations are byte offsets in the whole text that was parsed.
 	Node *ast.Node
+	// Command is set instead of Node for a statement of Basalt's own.
+	Command *Command
 	// Text is this statement alone.
 	Text string
+
+	// offset is at one end of the statement, and so orders it among the others.
+	offset int
 }
 
 // Statements parses statements that semicolons separate. Empty ones are dropped.
@@ -28,17 +34,26 @@ func Statements(sql string) (statements []Statement, err error) {
 	if err := checkText(sql); err != nil {
 		return nil, err
 	}
+	if statements, err = ordinary(sql); err != nil {
+		return withCommands(sql, err)
+	}
+	return statements, nil
+}
+
+// ordinary parses text that is all in PostgreSQL's grammar.
+func ordinary(sql string) ([]Statement, error) {
 	tree, err := oliphant.Parse(sql)
 	if err != nil {
 		return nil, locate(sql, err)
 	}
-	statements = make([]Statement, len(tree.Stmts))
+	statements := make([]Statement, len(tree.Stmts))
 	for i, raw := range tree.Stmts {
 		text := sql[raw.StmtLocation:]
 		if raw.StmtLen > 0 {
 			text = text[:raw.StmtLen]
 		}
-		statements[i] = Statement{Node: raw.Stmt, Text: strings.TrimSpace(text)}
+		text = strings.TrimRightFunc(text, unicode.IsSpace)
+		statements[i] = Statement{Node: raw.Stmt, Text: strings.TrimSpace(text), offset: int(raw.StmtLocation) + len(text)}
 	}
 	return statements, nil
 }

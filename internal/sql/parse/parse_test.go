@@ -90,6 +90,7 @@ func FuzzStatements(f *testing.F) {
 		"select e'\\'(' -- )\n ')\\'', 'a''(' \"(\"\"\", U&'\\0041(' x'0' /* ( /* ) */ ( */ (1)",
 		"select $1, $a$ ( $b$ $a$, a$b$(, $$)$$, 1.e'(', 1 +-- (\n 2 */* ( */ 3",
 		"select ((select ((select 1) + substring(a, 1)) from",
+		"select 1; create cluster if not exists \"a\" with (b = 'c', d); alter cluster a drain node e-1, 'f'",
 	} {
 		f.Add(seed)
 	}

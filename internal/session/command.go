@@ -1,0 +1,24 @@
+package session
+
+import (
+	"github.com/basalt/basalt/internal/sql/bind"
+	"github.com/basalt/basalt/internal/sqlerr"
+)
+
+// commands carries out the statements of Basalt's own, by tag.
+var commands = map[string]func(*Portal, *bind.Command) error{}
+
+// administer runs a statement of Basalt's own. They all change the whole cluster.
+func (p *Portal) administer(c *bind.Command) error {
+	run := commands[c.Tag]
+	if run == nil {
+		return sqlerr.Unsupported("%s", c.Tag)
+	}
+	if err := p.requireWritable(c.Tag); err != nil {
+		return err
+	}
+	if err := p.session.requireSuperuser("run " + c.Tag); err != nil {
+		return err
+	}
+	return run(p, c)
+}
