@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/sqlerr"
@@ -19,6 +20,8 @@ const (
 	sampleRows = vector.BatchRows
 	// sampleSlabs bounds the chunks that a sample reads, however large the table.
 	sampleSlabs = 64
+	// sampleStringBytes bounds a sample, which is kept outside the memory budget.
+	sampleStringBytes = 4 << 10
 	// staleFraction is the growth, as a divisor, after which estimates are made again.
 	staleFraction = 10
 )
@@ -71,7 +74,8 @@ func (e *estimates) distinct(ordinal int) float64 {
 }
 
 // Sample returns a flat vector of up to 2,048 spread-out rows, the same rows for every column.
-// The caller must not change it. It is for estimates only: it may miss the newest rows.
+// The caller must not change it. It is for estimates only: it may miss the newest rows, and
+// has only the start of a very long string.
 func (v *View) Sample(ctx context.Context, ordinal int) (_ *vector.Vector, err error) {
 	defer sqlerr.Recover(&err)
 	column := &v.estimates.columns[ordinal]
@@ -94,6 +98,7 @@ func (e *estimates) sample(ctx context.Context, arena *memory.Arena, t types.Typ
 	}
 	var (
 		sample, piece = vector.New(t, 0), &vector.Vector{Arena: arena}
+		flat          = &vector.Vector{Arena: arena}
 		decoder       = encoding.NewReader(arena)
 		random        = rand.New(rand.NewPCG(1, 1))
 		keep          vector.Mask
@@ -116,7 +121,7 @@ func (e *estimates) sample(ctx context.Context, arena *memory.Arena, t types.Typ
 			return err
 		}
 		decoder.Decode(piece, 0, rows, keep, count)
-		sample.Append(piece)
+		sample.Append(clipped(piece.Flat(flat)))
 		return nil
 	}
 	for _, slab := range slabs {
@@ -129,4 +134,20 @@ func (e *estimates) sample(ctx context.Context, arena *memory.Arena, t types.Typ
 		before = after
 	}
 	return sample, nil
+}
+
+// clipped shortens, in place, the strings of a flat vector that are too long for a sample.
+func clipped(v *vector.Vector) *vector.Vector {
+	if v.Type.Layout() != types.LayoutBytes {
+		return v
+	}
+	for row, span := range v.Spans() {
+		if end := sampleStringBytes; span.Len() > end {
+			for end > 0 && !utf8.RuneStart(span.In(v.Data)[end]) {
+				end--
+			}
+			v.Spans()[row] = vector.NewSpan(span.Offset(), end)
+		}
+	}
+	return v
 }

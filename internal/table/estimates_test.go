@@ -3,6 +3,7 @@ package table_test
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/basalt/basalt/internal/table/tabletest"
@@ -54,4 +55,19 @@ func TestStatisticsAndSamples(t *testing.T) {
 			t.Error("a late low id leaves the column sorted")
 		}
 	}
+}
+
+func TestASampleClipsLongStrings(t *testing.T) {
+	text := strings.Repeat("€", 10_000)
+	w := newWorld(t)
+	relation := w.create("t")
+	tabletest.Insert(t, w.Store, relation, batchesOf(span(0, 300), func(int64) [4]types.Value { return [4]types.Value{2: types.BytesValue(text)} })...)
+	view := tabletest.View(t, w.Store, relation)
+	sample, err := view.Sample(t.Context(), 2)
+	must(t, err)
+	if got := sample.Value(299).Bytes; got != text[:4095] {
+		t.Errorf("the sample has a string of %d bytes", len(got))
+	}
+	_, err = idsOf(view, func(int64) [4]types.Value { return [4]types.Value{2: types.BytesValue(text)} })
+	must(t, err)
 }

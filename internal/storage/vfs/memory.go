@@ -60,9 +60,11 @@ func (m *Memory) Crash(rng *rand.Rand) *Memory {
 }
 
 func overwrite(data, p []byte, at int) []byte {
-	data = append(data, make([]byte, max(0, at+len(p)-len(data)))...)
-	copy(data[at:], p)
-	return data
+	if end := at + len(p); end > cap(data) {
+		data = slices.Grow(data, 2*end-len(data))
+	}
+	data = append(data, make([]byte, max(0, at-len(data)))...)
+	return append(data, p[copy(data[at:], p):]...)
 }
 
 // change runs an operation under the lock, unless it is made to fail.
