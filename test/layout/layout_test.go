@@ -24,6 +24,7 @@ var layers = [][]string{
 	{"node"},
 	{"pgwire"},
 	{"session"},
+	{"cluster"},
 	{"maintain"},
 	{"sql"},
 	{"exec"},
@@ -36,6 +37,7 @@ var layers = [][]string{
 	{"codec", "key", "order"},
 	{"vector"},
 	{"types", "memory", "kernel"},
+	{"rpc", "member"},
 	{"sqlerr"},
 }
 

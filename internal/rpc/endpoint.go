@@ -1,0 +1,160 @@
+// Package rpc carries calls and streams between nodes: gRPC with raw frames, over connections that
+// the cluster has authenticated. A node reaches itself through memory, with the same behaviour.
+//
+// A stream ends with its handler's verdict, so a node that dies never looks finished.
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	"github.com/basalt/basalt/internal/sqlerr"
+)
+
+// Plane is one of a cluster's two networks.
+type Plane uint8
+
+const (
+	// Admin carries metadata and heartbeats.
+	Admin Plane = iota
+	// Data carries pages, segments and exchanges.
+	Data
+)
+
+func (p Plane) String() string { return [...]string{"admin", "data"}[p] }
+
+// Dialer connects to a node, and makes sure that it is that node which answers.
+type Dialer func(ctx context.Context, node string, plane Plane) (net.Conn, error)
+
+// Handler serves a stream. Its context ends if the caller gives up or is lost. Returning ends the
+// stream: the caller receives the frames that were sent, and then io.EOF or the error.
+type Handler = func(ctx context.Context, s *Stream) error
+
+var errClosed = errors.New("it is shutting down")
+
+// Endpoint is a node's end of both networks.
+type Endpoint struct {
+	name     string
+	dial     Dialer
+	handlers sync.Map // From route to Handler.
+
+	ctx     context.Context // Ends at Close.
+	cancel  context.CancelFunc
+	running sync.WaitGroup // Handlers.
+
+	mu      sync.Mutex
+	links   map[route]*link
+	callers map[*callerConn]struct{}
+	servers []*grpc.Server
+}
+
+// route is a method or a node, on a plane.
+type route struct {
+	plane Plane
+	name  string
+}
+
+// New makes the named node's endpoint. With no dialer it reaches only itself.
+func New(name string, dial Dialer) *Endpoint {
+	if dial == nil {
+		dial = func(context.Context, string, Plane) (net.Conn, error) {
+			return nil, errors.New("this node is not part of a cluster")
+		}
+	}
+	e := &Endpoint{name: name, dial: dial, links: map[route]*link{}, callers: map[*callerConn]struct{}{}}
+	e.ctx, e.cancel = context.WithCancel(context.Background())
+	return e
+}
+
+// Name is this node's.
+func (e *Endpoint) Name() string { return e.name }
+
+// Handle serves a method from now on, in place of any earlier handler. A panic becomes an error.
+func (e *Endpoint) Handle(plane Plane, method string, serve Handler) {
+	e.handlers.Store(route{plane, method}, serve)
+}
+
+// Open starts a stream to a node's handler. The stream is released when ctx ends, at Close, or when
+// Recv returns an error or io.EOF. If the node is dead, paused or cut off, Open or the stream fails
+// within seconds, with an error that Unreachable knows.
+func (e *Endpoint) Open(ctx context.Context, node string, plane Plane, method string) (*Stream, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	if node == e.name {
+		return e.openLocal(ctx, route{plane, method}), nil
+	}
+	l, err := e.link(ctx, route{plane, node})
+	if err != nil {
+		return nil, err
+	}
+	return l.open(ctx, method)
+}
+
+// run calls a method's handler.
+func (e *Endpoint) run(ctx context.Context, method route, s *Stream) (err error) {
+	serve, ok := e.handlers.Load(method)
+	if !ok { // The node may be starting still.
+		return unreachable(e.name, fmt.Errorf("it does not serve %s on the %s network", method.name, method.plane))
+	}
+	if !e.enter() {
+		return unreachable(e.name, errClosed)
+	}
+	defer func() {
+		if err != nil && e.ctx.Err() != nil {
+			err = unreachable(e.name, errClosed)
+		}
+		e.running.Done()
+	}()
+	defer sqlerr.Recover(&err)
+	return serve.(Handler)(ctx, s)
+}
+
+// enter counts a handler in, unless the endpoint has closed.
+func (e *Endpoint) enter() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.ctx.Err() != nil {
+		return false
+	}
+	e.running.Add(1)
+	return true
+}
+
+// Disconnect fails every stream to and from a node. Later streams connect afresh.
+func (e *Endpoint) Disconnect(node string, why error) {
+	e.disconnect(func(name string) bool { return name == node }, why)
+}
+
+func (e *Endpoint) disconnect(matches func(node string) bool, why error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for to, l := range e.links {
+		if matches(to.name) {
+			l.fail(why)
+		}
+	}
+	for c := range e.callers {
+		if matches(c.node) {
+			c.fail(why)
+		}
+	}
+}
+
+// Close fails every stream, and waits for the handlers to return.
+func (e *Endpoint) Close() {
+	e.mu.Lock()
+	e.cancel()
+	servers := e.servers
+	e.mu.Unlock()
+	e.disconnect(func(string) bool { return true }, errors.New("this node is shutting down"))
+	for _, server := range servers {
+		server.Stop()
+	}
+	e.running.Wait()
+}
