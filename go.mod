@@ -25,6 +25,7 @@ require (
 	github.com/KimMachineGun/automemlimit v1.0.2 // indirect
 	github.com/creack/pty v1.1.24 // indirect
 	github.com/google/renameio/v2 v2.0.2 // indirect
+	github.com/klauspost/reedsolomon v1.14.2 // indirect
 	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
 )
 
