@@ -30,19 +30,6 @@ type Part struct {
 	Run                   *Run   `json:",omitempty"`
 }
 
-// Group is a segment group: segments of one bucket that are written and retired together.
-type Group struct {
-	Bucket   Bucket `json:",omitempty"`
-	Segments []Segment
-}
-
-// Segment is one file of a group.
-type Segment struct {
-	File        foundation.FileID
-	Node        string
-	Rows, Bytes int64
-}
-
 // Run is consecutive pages of one table in one page log, ending with the frame Last.
 type Run struct {
 	Log   foundation.FileID
@@ -78,11 +65,7 @@ func (p *Part) Files() []foundation.FileID {
 	if p.Run != nil {
 		return []foundation.FileID{p.Run.Log}
 	}
-	files := make([]foundation.FileID, len(p.Group.Segments))
-	for i, s := range p.Group.Segments {
-		files[i] = s.File
-	}
-	return files
+	return p.Group.Files()
 }
 
 // Contents is the parts of a table. Snapshots share the pointer while the parts are the same.

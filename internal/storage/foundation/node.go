@@ -49,6 +49,7 @@ type Kind string
 // The kinds of file.
 const (
 	Segment Kind = "segment"
+	Parity  Kind = "parity"
 	PageLog Kind = "pages"
 )
 
@@ -69,7 +70,7 @@ func (id FileID) MarshalText() ([]byte, error) { return []byte(id.String()), nil
 // UnmarshalText accepts only names that String gives.
 func (id *FileID) UnmarshalText(name []byte) error {
 	_, err := fmt.Sscanf(string(name), "%x-%x.%s", &id.Epoch, &id.Sequence, &id.Kind)
-	if err != nil || id.String() != string(name) || id.Kind != Segment && id.Kind != PageLog {
+	if err != nil || id.String() != string(name) || id.Kind != Segment && id.Kind != Parity && id.Kind != PageLog {
 		return fmt.Errorf("%q is not the name of a data file", name)
 	}
 	return nil
