@@ -53,7 +53,7 @@ type pair struct{ basalt, postgres *pgconn.PgConn }
 
 func newPair(t *testing.T, basalt, postgres server, tables []sqlgen.Table) pair {
 	p := pair{basalt.newDatabase(t), postgres.newDatabase(t)}
-	options := []string{"", "", " WITH (clustering_key = 'i2, t')", "", " WITH (clustering_key = 'ref')"}
+	options := []string{"", "", " WITH (clustering_key = 'i2, t')", " WITH (timekey = 'tz', time_bucket = '6 months')", " WITH (clustering_key = 'ref')"}
 	for i, table := range tables {
 		execute(t, p.basalt, table.Create()+options[i%len(options)])
 		execute(t, p.postgres, table.Create()+"; CREATE INDEX ON "+table.Name+" (id)")

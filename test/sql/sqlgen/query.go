@@ -55,7 +55,7 @@ func generate(tables []Table, seed uint64, cut map[uint64]bool) Query {
 	}
 	var want shape
 	g.sometimes(4, func() { want.ordered = true })
-	q := g.query(scope{nesting: 1 + g.roll(3), budget: workRows}, g.someKinds(), want)
+	q := g.query(scope{nesting: g.roll(4), budget: workRows}, g.someKinds(), want)
 	return Query{SQL: q.sql, Ordered: want.ordered, tables: tables, seed: seed, dice: g.dice}
 }
 
@@ -132,6 +132,11 @@ func (g *generator) orderBy(columns int) string {
 	return " ORDER BY " + strings.Join(terms, ", ")
 }
 
+var scanTests = []string{
+	" {op} {#same}", " {op} {#same}", " >= {#same}", " <> {#same}", " BETWEEN SYMMETRIC {#same} AND {#same}", " IN ({#same}, {#same}, {#same})",
+	" NOT IN ({#same}, {#same})", " IS NULL", " IS NOT NULL",
+}
+
 func (g *generator) simpleSelect(s scope, kinds []kind, want shape) relation {
 	from := g.from(s, nil, 2)
 	s.columns, s.budget = from.columns, s.budget/max(from.rows, 1)
@@ -141,6 +146,12 @@ func (g *generator) simpleSelect(s scope, kinds []kind, want shape) relation {
 	}
 	for range 2 {
 		g.sometimes(3, func() { conditions = append(conditions, g.expression(s, boolean, 1+g.roll(3)).sql) })
+	}
+	for range 2 { // What a scan can test by itself.
+		g.sometimes(4, func() {
+			column := pick(&g.dice, s.columns...)
+			conditions = append(conditions, column.sql+g.fill(pick(&g.dice, scanTests...), s, column.kind, 0))
+		})
 	}
 	tail := " FROM " + from.sql
 	if len(conditions) > 0 {
