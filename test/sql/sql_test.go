@@ -24,7 +24,7 @@ func TestPostgres(t *testing.T) { runScripts(t, findPostgres(t)) }
 
 // runScripts runs each script in a database of its own, after fixture.sql.
 func runScripts(t *testing.T, s server) {
-	eachScript(t, "testdata/*.test", func(t *testing.T, path string, records []*record) {
+	eachScript(t, "testdata/*.slt", func(t *testing.T, path string, records []*record) {
 		conn := s.newDatabase(t)
 		execute(t, conn, readFile(t, "testdata/fixture.sql"))
 		if !*rewrite || s.engine != "postgresql" {
