@@ -11,14 +11,15 @@ import (
 )
 
 func fromString(from types.Type, env *types.Env) function.Kernel {
-	pad, padded := toString(from, env, false), new(vector.Vector)
+	pad, in := toString(from, env, false), new(vector.Vector)
 	return func(args []*vector.Vector, out *vector.Vector) error {
-		in := args[0]
+		// The rows to skip are out's NULLs, which include those that a CASE hides.
+		in.Borrow(args[0])
+		in.Nulls = out.Nulls
 		// The padding of a char(n) is part of what is parsed.
 		if from.Kind == types.KindChar && from.Width != 0 {
-			in = padded
 			in.Reset(types.Char, out.Len)
-			in.Nulls = args[0].Nulls
+			in.Nulls = out.Nulls
 			if err := pad(args, in); err != nil {
 				return err
 			}
