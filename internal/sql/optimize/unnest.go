@@ -1,8 +1,6 @@
 package optimize
 
 import (
-	"slices"
-
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/function"
 	"github.com/basalt/basalt/internal/sql/plan"
@@ -56,6 +54,13 @@ func (u *unnester) unnestNode(node plan.Node) plan.Node {
 		return u.unnestJoin(n)
 	}
 	h := u.newHoister(node, *plan.Inputs(node)[0])
+	if n, ok := node.(*plan.Aggregate); ok {
+		for i, f := range n.Folds {
+			if f.Filter != nil && f.Arg != nil {
+				n.Folds[i].Arg = h.hoistUnder(f.Arg, []*expr.Expr{h.hoist(f.Filter)})
+			}
+		}
+	}
 	plan.MapExprs(node, h.hoist)
 	*plan.Inputs(node)[0] = h.input
 	return node
@@ -182,118 +187,6 @@ func (u *unnester) unnestJoin(n *plan.Join) plan.Node {
 	})
 	n.Left, n.Right = left.input, right.input
 	return n
-}
-
-// hoister joins the subqueries of one node's expressions to its input.
-type hoister struct {
-	*unnester
-	input   plan.Node
-	parents map[*expr.Expr]int
-	done    map[*expr.Expr]*expr.Expr
-	values  map[plan.Node]*expr.Expr
-}
-
-func (u *unnester) newHoister(node, input plan.Node) *hoister {
-	h := &hoister{unnester: u, input: input, parents: map[*expr.Expr]int{}, done: map[*expr.Expr]*expr.Expr{}, values: map[plan.Node]*expr.Expr{}}
-	// Rewriting may have copied a shared subquery, so its copies are counted together.
-	copies := map[any][]*expr.Expr{}
-	var count func(e *expr.Expr)
-	count = func(e *expr.Expr) {
-		if h.parents[e]++; h.parents[e] > 1 {
-			return
-		}
-		if isSubquery(e) {
-			copies[e.Subquery] = append(copies[e.Subquery], e)
-		}
-		for _, arg := range e.Args {
-			count(arg)
-		}
-	}
-	plan.EachExpr(node, count)
-	for _, list := range copies {
-		for _, e := range list {
-			h.parents[e] += len(list) - 1
-		}
-	}
-	return h
-}
-
-func (h *hoister) hoist(e *expr.Expr) *expr.Expr { return h.hoistUnder(e, nil) }
-
-// hoistUnder takes the conditions under which a CASE reaches e. A subquery that other rows do not
-// reach must not complain of having several rows for them.
-func (h *hoister) hoistUnder(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
-	if result := h.done[e]; result != nil || len(e.Args) == 0 && !isSubquery(e) {
-		return firstOf(result, e)
-	}
-	if h.parents[e] > 1 {
-		guards = nil
-	}
-	i, reached := 0, slices.Clip(guards)
-	var condition *expr.Expr
-	result := e.MapArgs(func(arg *expr.Expr) *expr.Expr {
-		defer func() { i++ }()
-		switch {
-		case e.Op == expr.OpCoalesce:
-			arg = h.hoistUnder(arg, reached)
-			reached = append(reached, expr.Predicate(expr.OpIsNull, arg))
-		case e.Op == expr.OpCase && i%2 == 1:
-			arg = h.hoistUnder(arg, append(reached, condition))
-			reached = append(reached, expr.Not(expr.Predicate(expr.OpSame, condition, expr.Bool(true))))
-		default:
-			arg = h.hoistUnder(arg, reached)
-			condition = arg
-		}
-		return arg
-	})
-	if isSubquery(e) {
-		root := h.rootOf(e)
-		if h.values[root] == nil {
-			h.values[root] = h.valueOf(result, guards)
-		}
-		result = h.values[root]
-	}
-	h.done[e] = result
-	return result
-}
-
-func (h *hoister) valueOf(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
-	if e.Op != expr.OpScalar {
-		join := h.attach(plan.Mark, e)
-		join.Mark = h.query.Columns.New("matched", types.Bool)
-		return join.Mark.Expr()
-	}
-	// What is computed from a row that is always there can be computed in place, and so lazily.
-	root, value := h.rootOf(e), columnOf(e).Expr()
-	for project, ok := root.(*plan.Project); ok; project, ok = root.(*plan.Project) {
-		root, value = project.Input, definitions(project.Computed).apply(value)
-	}
-	switch n := root.(type) {
-	case *plan.Values:
-		if len(n.Rows) == 1 && len(n.Columns) == 0 {
-			return value
-		}
-	case *plan.Aggregate:
-		if len(n.Keys) == 0 {
-			h.input = &plan.Join{Left: h.input, Right: root, Lateral: true}
-			return value
-		}
-	}
-	join := h.attach(plan.Single, e)
-	if len(guards) > 0 && !slices.ContainsFunc(guards, (*expr.Expr).IsVolatile) {
-		join.Right = filter(join.Right, []*expr.Expr{expr.And(slices.Clone(guards)...)})
-	}
-	return columnOf(e).Expr()
-}
-
-// attach joins a subquery to the input.
-func (h *hoister) attach(kind plan.JoinKind, e *expr.Expr) *plan.Join {
-	join := &plan.Join{Kind: kind, Left: h.input, Right: h.rootOf(e), Lateral: true}
-	if e.Op == expr.OpAny {
-		join.Test = e.Args[0]
-	}
-	h.input = join
-	return join
 }
 
 // outerColumns lists the columns that a tree without subqueries reads but does not define.

@@ -23,7 +23,8 @@ type value struct {
 var forms = [kindCount][]string{
 	integer: {
 		"({int} + {int})", "({int}::int8 - {int})", "({int} % 100 * ({int} % 100))", "(- {int})", "abs({int})", "({int} / 3)", "({int} % 3)",
-		"({int} / nullif({int}, 0))", "CASE WHEN {int} <> 0 THEN 100 / {=int} END", "length({text})", "strpos({text}, 'a')",
+		"({int} / nullif({int}, 0))", "CASE WHEN {int} <> 0 THEN 100 / {=int} END", "CASE WHEN {text} ~ '^[0-9]{1,4}$' THEN {=text}::int END",
+		"length({text})", "strpos({text}, 'a')",
 		"{bool}::int", "({date} - {date})", "extract(month FROM {date})::int", "({int8} % 7)",
 	},
 	text: {
