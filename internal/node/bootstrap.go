@@ -5,9 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/pgwire"
@@ -17,20 +18,27 @@ import (
 
 const passwordFileName = "password"
 
+// abandonedPassword is what a first start that was killed may leave. Any other file of that name
+// is the user's, and stays.
+var abandonedPassword = regexp.MustCompile(`^([A-Z2-7]{26}\n|\x00*)$`)
+
 // bootstrap creates the superuser and the first database, in one commit, unless they exist. A
 // generated password is durable before that commit, and a start that finds no superuser begins
 // again, so being killed at any point never leaves a password that nobody knows.
 func (n *Node) bootstrap(ctx context.Context, password string) error {
 	path := filepath.Join(n.engine.Dir, passwordFileName)
+	kept, readErr := os.ReadFile(path)
 	if verifier := n.engine.Verifier(Superuser); verifier != "" {
 		n.passwordIgnored = password != "" && !pgwire.Verifies(verifier, password)
-		if _, err := os.Stat(path); err == nil {
+		if readErr == nil && pgwire.Verifies(verifier, strings.TrimSpace(string(kept))) {
 			n.passwordFile = path
 		}
 		return nil
 	}
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if readErr == nil && abandonedPassword.Match(kept) {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
 	}
 	if password == "" {
 		password, n.passwordFile = rand.Text(), path

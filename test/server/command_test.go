@@ -76,6 +76,20 @@ func TestGivenPasswordIsNotKept(t *testing.T) {
 	}))
 }
 
+func TestUsersOwnFilesStay(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"password", "data/sales.csv", "meta/notes.txt"} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, name)
+		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		check(t, os.WriteFile(path, []byte("mine"), 0o600))
+		got := finish(basalt(t, "sql", "--data", dir, "-c", "VACUUM"), "")
+		if text, err := os.ReadFile(path); string(text) != "mine" || got.status != 0 && !strings.Contains(got.err, dir) {
+			t.Errorf("%s holds %q, %v, after %+v", name, text, err, got)
+		}
+	}
+}
+
 func TestSQLWithNoServer(t *testing.T) {
 	t.Parallel()
 	dir, saved := t.TempDir(), filepath.Join(t.TempDir(), "saved.csv")

@@ -35,6 +35,8 @@ func TestBadRowLoadsNothing(t *testing.T) {
 			wantText(t, e.Where, fmt.Sprintf("%s, line %d, column %s", name, goodRows+1, c.column))
 		}
 	}
+	e := wantCode(t, run(t, conn, "COPY t FROM '"+writeFile(t, "rows.csv", "1;x;2026-01-02\n")+"' CSV"), "22P04")
+	wantText(t, e.Hint, "3 fields", "','", "read_csv")
 	nodetest.Query(t, conn, "VACUUM t")
 	wantRows(t, conn, "SELECT count(*), (SELECT count(*) FROM sys.segments) FROM t", "0|0")
 }

@@ -1,3 +1,6 @@
+-- How much disk does it take?
+SELECT rows, segments, round(bytes / 1e6, 1) AS megabytes FROM sys.tables WHERE table_name = 'events';
+
 -- The whole table at a glance.
 SELECT count(*) AS events, count(DISTINCT user_id) AS users, sum(amount) AS revenue FROM events;
 
@@ -23,6 +26,10 @@ SELECT country, count(*) AS requests, count(*) FILTER (WHERE status >= 500) AS e
        round(avg(latency_ms)) AS latency_ms
 FROM events WHERE ts >= '2026-03-19 14:00+00' AND ts < '2026-03-19 16:00+00'
 GROUP BY country ORDER BY errors DESC LIMIT 4;
+
+-- The plan shows what was skipped.
+EXPLAIN ANALYZE SELECT count(*) FROM events
+WHERE ts >= '2026-03-19 14:00+00' AND ts < '2026-03-19 16:00+00' AND status >= 500;
 
 -- Search inside every URL.
 SELECT url, count(*) AS views FROM events WHERE url LIKE '%/walnut-%'

@@ -85,7 +85,11 @@ func unquote(token, quote string) (string, bool) {
 
 // Literal quotes text as a SQL string.
 func Literal(text string) string {
-	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
+	quoted := "'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
+	if strings.Contains(text, `\`) {
+		return "E" + quoted
+	}
+	return quoted
 }
 
 func (s *Shell) describeTable(ctx context.Context, written string) error {

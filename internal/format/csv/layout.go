@@ -20,6 +20,8 @@ const (
 	headStepBytes = 16 << 10
 	// maxColumns is the most that a table can have.
 	maxColumns = 1600
+	// maxNameBytes is where SQL cuts a name, so that a longer one could not be written.
+	maxNameBytes = 63
 )
 
 // delimiters are tried in this order, and the first wins a tie: commas are common inside values.
@@ -273,11 +275,15 @@ func distinctNames(names []string) []string {
 		if name = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '\r' || r == '\n' }), " "); name == "" {
 			name = fmt.Sprintf("column%d", i+1)
 		}
-		names[i] = name
+		names[i] = shorten(name, "")
 		for n := 1; taken[names[i]] || names[i] != written[i] && slices.Contains(written, names[i]); n++ {
-			names[i] = fmt.Sprintf("%s_%d", name, n)
+			names[i] = shorten(name, fmt.Sprintf("_%d", n))
 		}
 		taken[names[i]] = true
 	}
 	return names
+}
+
+func shorten(name, suffix string) string {
+	return strings.ToValidUTF8(name[:min(len(name), maxNameBytes-len(suffix))], "") + suffix
 }

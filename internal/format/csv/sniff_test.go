@@ -138,6 +138,7 @@ func TestHeadersAndArguments(t *testing.T) {
 		{"1,5;2,5\n3,5;4\n", nil, "column1 float8|column2 float8; 1.5|2.5; 3.5|4"},
 		{"a,b\n", nil, "a text|b text"},
 		{",a,a,a_1\n0,1,2,3\n", nil, "column1 int8|a int8|a_2 int8|a_1 int8; 0|1|2|3"},
+		{strings.Repeat(strings.Repeat("é", 40)+",", 2) + "\n1,2\n", nil, strings.Repeat("é", 31) + " int8|" + strings.Repeat("é", 30) + "_1 int8; 1|2"},
 		{"land,2019,2020\nPE,5,9\n", nil, "land text|2019 int8|2020 int8; PE|5|9"},
 		{"a,b\nc,d\n", named{"header": "false"}, "column1 text|column2 text; a|b; c|d"},
 		{"x,y\n1,2\n3,4\n", named{"skip": "1", "header": "true"}, "1 int8|2 int8; 3|4"},
