@@ -94,12 +94,14 @@ func rescale(from, to types.Type) function.Kernel {
 				return convertEach(args, out)
 			}
 		}
-		switch wides := out.Wides(); {
+		switch {
 		case wideIn:
+			wides := out.Wides()
 			for row, c := range in.Wides() {
 				wides[row] = c.Mul(factor)
 			}
 		case wideOut:
+			wides := out.Wides()
 			for row, c := range in.Words {
 				wides[row] = types.Widen(c).Mul(factor)
 			}
