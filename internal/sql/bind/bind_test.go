@@ -117,3 +117,26 @@ func BenchmarkStatement(b *testing.B) {
 		})
 	}
 }
+
+// FuzzStatement requires that any text is bound, or is refused as the user's mistake.
+func FuzzStatement(f *testing.F) {
+	for _, sql := range []string{
+		"SELECT DISTINCT ON (s) s, sum(price) FILTER (WHERE i IN (1, 2)) FROM t GROUP BY 1 HAVING count(*) > $1 ORDER BY s, 2 DESC LIMIT 1",
+		"WITH w(x) AS (VALUES (1), (2.5)) SELECT * FROM w, LATERAL (SELECT x) a FULL JOIN w b USING (x) EXCEPT ALL SELECT i, i FROM t",
+		"SELECT (i, s) < ALL (SELECT u.i, c FROM t u WHERE u.d = t.d + interval '1' day), CASE i WHEN 1 THEN c::text END FROM t",
+		"INSERT INTO t (i, price) SELECT g, (SELECT max(g)) FROM generate_series(1, 2) g",
+		"CREATE TABLE u (a numeric(5, 2) NOT NULL DEFAULT 1) WITH (clustering_key = 'a')",
+	} {
+		f.Add(sql)
+	}
+	c := newContext(f)
+	f.Fuzz(func(t *testing.T, sql string) {
+		statements, _ := parse.Statements(sql)
+		for _, s := range statements {
+			c.Params = &Params{Infer: true}
+			if _, err := Statement(c, s); sqlerr.Is(err, sqlerr.Internal) {
+				t.Fatal(err)
+			}
+		}
+	})
+}

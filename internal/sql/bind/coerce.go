@@ -8,6 +8,7 @@ import (
 	"github.com/basalt/basalt/internal/function/cast"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
+	"github.com/basalt/basalt/internal/vector"
 )
 
 // category is PostgreSQL's typcategory: types are brought together only within one.
@@ -89,7 +90,18 @@ func (b *binder) coerce(o operand, to types.Type, context cast.Context) *expr.Ex
 	case e.Value.Null || cast.IsRelabel(e.Type, to):
 		return expr.Const(to, e.Value)
 	}
-	return b.folded(expr.Call(f, to, e))
+	return b.castConstant(expr.Call(f, to, e))
+}
+
+// castConstant is folded for a cast of a constant that is not NULL. An INSERT may have one for
+// each value, which would not repay an evaluator.
+func (b *binder) castConstant(call *expr.Expr) *expr.Expr {
+	kernel := must(call.Func.Kernel(expr.Describe(call.Args, call.Type, b.Env)))
+	from, to := vector.Of(call.Args[0].Type, call.Args[0].Value), vector.New(call.Type, 1)
+	if kernel([]*vector.Vector{from}, to) != nil {
+		return call
+	}
+	return expr.Const(call.Type, to.Value(0))
 }
 
 // coerceKind casts to a kind, in whichever of its representations is cheapest.

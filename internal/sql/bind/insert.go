@@ -2,18 +2,14 @@ package bind
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/basalt/basalt/internal/catalog"
-	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/function/cast"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/sqlerr"
-	"github.com/basalt/basalt/internal/types"
 )
 
 // InsertFrom inserts a plan's rows: source.Output[i] is assigned to the table's column
@@ -166,34 +162,4 @@ func (b *binder) assign(o operand, to catalog.Column, what string) *expr.Expr {
 			WithHint("You will need to rewrite or cast the expression."))
 	}
 	return e
-}
-
-const clauseDefault = "DEFAULT expressions"
-
-// defaultOf binds a column's stored default.
-func (b *binder) defaultOf(c catalog.Column) (e *expr.Expr) {
-	if c.Default == "" {
-		return expr.Const(c.Type, types.Null)
-	}
-	b.inStoredText(nil, func() { e = b.defaultValue(parseQuery("SELECT " + c.Default).TargetList[0].GetResTarget().Val, c) })
-	return e
-}
-
-func (b *binder) defaultValue(node *ast.Node, c catalog.Column) *expr.Expr {
-	b.enterLevel(clauseDefault)
-	e := b.assign(b.bindExpr(node), c, "default expression")
-	b.leaveLevel()
-	return e
-}
-
-// bindDefault checks a column's DEFAULT, and returns the SQL to store.
-func (b *binder) bindDefault(node *ast.Node, c catalog.Column) string {
-	e := b.defaultValue(node, c)
-	if categories[c.Type.Kind] == categoryDatetime && e.Op == expr.OpConst && !e.Value.Null {
-		// What such a literal means depends on the session that reads it, and on when.
-		node = oliphant.MakeAConstStrNode(codec.Format(e.Type, e.Value, types.DefaultEnv()), noLocation)
-	}
-	list := []*ast.Node{oliphant.MakeResTargetNodeWithVal(node, noLocation)}
-	statement := &ast.SelectStmt{TargetList: list, Op: ast.SetOperation_SETOP_NONE, LimitOption: ast.LimitOption_LIMIT_OPTION_DEFAULT}
-	return strings.TrimPrefix(deparse(&ast.Node{Node: &ast.Node_SelectStmt{SelectStmt: statement}}), "SELECT ")
 }
