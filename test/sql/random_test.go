@@ -79,11 +79,24 @@ func (p pair) load(t *testing.T, tables []sqlgen.Table, from, to float64) {
 	execute(t, p.postgres, "BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL default_statistics_target = 5; ANALYZE; COMMIT")
 }
 
+const direct = "%s"
+
+// routes are the ways in which Basalt is asked. Storing a query, or its rows, must change nothing.
+var routes = []string{
+	direct, direct, direct,
+	"BEGIN; CREATE VIEW stored AS %s; TABLE stored",
+	"BEGIN; CREATE TABLE stored AS %s; TABLE stored",
+}
+
 func (p pair) compare(t *testing.T, tables []sqlgen.Table, round uint64, count int) {
 	judged, failed := 0, 0
 	for i := 0; i < count && failed < *failures; i++ {
 		q := sqlgen.NewQuery(tables, *seed<<32+round<<28+uint64(i))
-		kind, _ := p.difference(t, q)
+		route := routes[i%len(routes)]
+		if q.Ordered {
+			route = direct
+		}
+		kind, _ := p.difference(t, q, route)
 		if kind != unjudged {
 			judged++
 		}
@@ -92,11 +105,11 @@ func (p pair) compare(t *testing.T, tables []sqlgen.Table, round uint64, count i
 		}
 		failed++
 		q = q.Shrink(func(simpler sqlgen.Query) bool {
-			simplerKind, _ := p.difference(t, simpler)
+			simplerKind, _ := p.difference(t, simpler, route)
 			return simplerKind == kind
 		})
-		_, detail := p.difference(t, q)
-		t.Errorf("-seed %d, round %d, query %d: %s\n%s\n%s", *seed, round, i, kind, q.SQL, detail)
+		_, detail := p.difference(t, q, route)
+		t.Errorf("-seed %d, round %d, query %d: %s\n%s\n%s", *seed, round, i, kind, fmt.Sprintf(route, q.SQL), detail)
 	}
 	t.Logf("round %d: PostgreSQL judged %d of %d queries", round, judged, count)
 	if failed == 0 && judged < count/2 {
@@ -110,7 +123,7 @@ const (
 )
 
 // difference names the way in which the two answers differ, and shows it.
-func (p pair) difference(t *testing.T, q sqlgen.Query) (kind, detail string) {
+func (p pair) difference(t *testing.T, q sqlgen.Query, route string) (kind, detail string) {
 	r := &record{sql: q.SQL, command: []string{"query", "rowsort"}}
 	if q.Ordered {
 		r.command = r.command[:1]
@@ -123,7 +136,11 @@ func (p pair) difference(t *testing.T, q sqlgen.Query) (kind, detail string) {
 		}
 		return "the query is faulty: " + want.err.Code, want.err.Message
 	}
+	r.sql = fmt.Sprintf(route, q.SQL)
 	got := mustRun(t, p.basalt, r)
+	if route != direct {
+		execute(t, p.basalt, "ROLLBACK")
+	}
 	if got.err != nil {
 		return "error " + got.err.Code, got.err.Message + "\n" + got.err.Detail
 	}
