@@ -102,7 +102,7 @@ type Insert struct {
 // Statement binds one statement.
 func Statement(c *Context, s parse.Statement) (bound Bound, err error) {
 	defer sqlerr.Recover(&err)
-	b := &binder{Context: c, columns: new(plan.Columns)}
+	b := &binder{Context: c, statement: s, columns: new(plan.Columns)}
 	var result Bound
 	if s.Command != nil {
 		result = bindCommand(s.Command)

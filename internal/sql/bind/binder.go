@@ -5,6 +5,7 @@ import (
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/expr"
+	"github.com/basalt/basalt/internal/sql/parse"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/sqlerr"
 )
@@ -29,10 +30,13 @@ const (
 // binder is the state of binding one statement.
 type binder struct {
 	*Context
-	columns *plan.Columns
-	facts   map[expr.ColumnID]*facts
+	statement parse.Statement
+	columns   *plan.Columns
+	facts     map[expr.ColumnID]*facts
 	// dependsOn lists the tables and views that the statement itself names.
 	dependsOn []catalog.ID
+	// respellings is set while text that is to be stored is bound. Its keys are locations.
+	respellings map[int32]respelling
 
 	names
 	// openViews lists the views being expanded, from the outermost in.
@@ -134,22 +138,4 @@ func must[T any](value T, err error) T {
 		panic(sqlerr.From(err))
 	}
 	return value
-}
-
-// inStoredText binds SQL from the catalog, in which the statement's names and parameters mean
-// nothing. Errors lose their positions, which are not in the client's text.
-func (b *binder) inStoredText(view *catalog.Relation, bind func()) {
-	outer, c := b.names, b.Context
-	b.names, b.Context = names{view: view}, &Context{Ctx: c.Ctx, Env: c.Env, Catalog: c.Catalog}
-	err := func() (err error) {
-		defer sqlerr.Recover(&err)
-		bind()
-		return nil
-	}()
-	if err != nil {
-		e := *sqlerr.From(err)
-		e.Position = 0
-		panic(&e)
-	}
-	b.names, b.Context = outer, c
 }

@@ -65,6 +65,7 @@ func (b *binder) settle(o operand, t types.Type) *expr.Expr {
 		if value, err = codec.Parse(t, value.Bytes, b.Env); err != nil {
 			fail(locationOf(o.node), sqlerr.From(err))
 		}
+		b.respell(o.node, t, value)
 	}
 	return expr.Const(t, value)
 }

@@ -2,14 +2,12 @@ package bind
 
 import (
 	"hash/maphash"
-	"strings"
+	"math"
 	"sync/atomic"
 
-	"github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/basalt/basalt/internal/catalog"
-	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/types"
 )
@@ -33,15 +31,18 @@ func (b *binder) defaultValue(node *ast.Node, c catalog.Column) *expr.Expr {
 }
 
 // bindDefault checks a column's DEFAULT, and returns the SQL to store.
-func (b *binder) bindDefault(node *ast.Node, c catalog.Column) string {
-	e := b.defaultValue(node, c)
-	if categories[c.Type.Kind] == categoryDatetime && e.Op == expr.OpConst && !e.Value.Null {
-		// What such a literal means depends on the session that reads it, and on when.
-		node = oliphant.MakeAConstStrNode(codec.Format(e.Type, e.Value, types.DefaultEnv()), noLocation)
+func (b *binder) bindDefault(def *ast.ColumnDef, constraint *ast.Constraint, c catalog.Column) string {
+	others := []int32{def.CollClause.GetLocation()}
+	for _, node := range def.Constraints {
+		others = append(others, node.GetConstraint().Location)
 	}
-	list := []*ast.Node{oliphant.MakeResTargetNodeWithVal(node, noLocation)}
-	statement := &ast.SelectStmt{TargetList: list, Op: ast.SetOperation_SETOP_NONE, LimitOption: ast.LimitOption_LIMIT_OPTION_DEFAULT}
-	return strings.TrimPrefix(deparse(&ast.Node{Node: &ast.Node_SelectStmt{SelectStmt: statement}}), "SELECT ")
+	end := int32(math.MaxInt32)
+	for _, location := range others {
+		if location > constraint.Location {
+			end = min(end, location)
+		}
+	}
+	return b.textToStore(b.statement.Default(constraint.Location, end), func() { b.defaultValue(constraint.RawExpr, c) })
 }
 
 // maxRememberedDefault bounds the text of a default whose tree is kept.

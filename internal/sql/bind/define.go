@@ -134,7 +134,7 @@ func (b *binder) bindColumnDefinition(def *ast.ColumnDef) catalog.Column {
 			if hasDefault {
 				failf(constraint.Location, sqlerr.SyntaxError, "multiple default values specified for column %q", column.Name)
 			}
-			column.Default, hasDefault = b.bindDefault(constraint.RawExpr, column), true
+			column.Default, hasDefault = b.bindDefault(def, constraint, column), true
 		default:
 			refuseConstraint(constraint)
 		}
@@ -200,15 +200,11 @@ func columnsOfFields(fields []Field, names []*ast.Node) []catalog.Column {
 func (b *binder) bindCreateView(s *ast.ViewStmt) *CreateView {
 	refuseIf(len(s.Options) > 0, noLocation, "a view with options")
 	refuseIf(s.WithCheckOption > ast.ViewCheckOption_NO_CHECK_OPTION, noLocation, "WITH CHECK OPTION")
-	// The text is stored, so it cannot refer to this execution's parameters.
-	outer, bare := b.Context, *b.Context
-	bare.Params = nil
-	b.Context = &bare
-	query := b.bindSelect(s.Query)
-	b.Context = outer
+	var query *Select
+	text := b.textToStore(b.statement.ViewQuery(), func() { query = b.bindSelect(s.Query) })
 	return &CreateView{
 		Name: newRelation(s.View), Replace: s.Replace, Columns: columnsOfFields(query.Fields, s.Aliases),
-		Query: deparse(s.Query), DependsOn: slices.Compact(slices.Sorted(slices.Values(b.dependsOn))),
+		Query: text, DependsOn: slices.Compact(slices.Sorted(slices.Values(b.dependsOn))),
 	}
 }
 

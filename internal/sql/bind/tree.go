@@ -3,10 +3,7 @@ package bind
 import (
 	"strings"
 
-	"github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/ast"
-
-	"github.com/basalt/basalt/internal/sql/parse"
 )
 
 func nameOf(rv *ast.RangeVar) Name {
@@ -63,16 +60,6 @@ func locationOf(node *ast.Node) int32 {
 		}
 	}
 	return start
-}
-
-// deparse spells a statement.
-func deparse(statement *ast.Node) string {
-	return must(oliphant.Deparse(&ast.ParseResult{Stmts: []*ast.RawStmt{{Stmt: statement}}}))
-}
-
-// parseQuery parses a query that the catalog holds.
-func parseQuery(sql string) *ast.SelectStmt {
-	return must(parse.Statements(sql))[0].Node.GetSelectStmt()
 }
 
 // columnName is the name of a select-list item without an alias. A weak name gives way to that
