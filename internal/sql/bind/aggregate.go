@@ -190,8 +190,12 @@ func (c aggregateCall) exactSpread(freedom *expr.Expr, root bool) *expr.Expr {
 	sum := c.fold(function.Sum, x)
 	numerator := b.convert(b.apply("-", b.apply("*", n, c.sumOfSquares(x)), b.apply("*", sum, sum)), types.Numeric)
 	result := b.convert(b.apply("/", numerator, b.apply("*", n, freedom)), types.Numeric)
-	if root { // NaN has no scale, so rounding it gives NULL.
-		result = coalesceOf(b.apply("round", b.apply("sqrt", result), b.apply("scale", result)), numerator)
+	if root {
+		// The root has the variance's scale. Taken to only a few more digits, it would be rounded twice.
+		const guardDigits = 24
+		scale := b.apply("scale", result)
+		precise := b.apply("sqrt", b.apply("round", result, b.apply("+", scale, intConst(guardDigits))))
+		result = coalesceOf(b.apply("round", precise, scale), numerator) // NaN has no scale.
 	}
 	return caseOf([]*expr.Expr{b.compareWithZero("=", numerator)}, []*expr.Expr{b.convert(intConst(0), types.Numeric), result}, types.Numeric)
 }

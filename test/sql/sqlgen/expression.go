@@ -172,7 +172,7 @@ var aggregates = [kindCount][]struct {
 	numeric:  {{"sum(%s)%s", numeric}, {"sum(%s)%s", extreme}, {"avg(%s)%s", numeric}, {"avg(%s)%s", integer}, {"variance(%s)%s", integer}, {"stddev_pop(%s)%s", integer}},
 	boolean:  {{"bool_and(%s)%s", boolean}, {"bool_or(%s)%s", boolean}},
 	float:    {{"sum(%s)%s", float}, {"avg(%s)%s", float}},
-	interval: {{"sum(%s)%s", interval}},
+	interval: {{"(sum(%s)%s / 1024)", interval}},
 }
 
 // aggregate folds the rows of a scope.
