@@ -8,22 +8,30 @@ import (
 	"sync"
 )
 
-// What one Swap may carry, besides the head. A stock etcd allows 128 operations and 1.5 MiB.
+// What one Swap may carry, besides the journal's own records. A stock etcd allows 128 operations
+// and 1.5 MiB.
 const (
-	maxSwapWrites = 127
+	maxSwapWrites = 120
 	maxSwapBytes  = maxRecordBytes + 64<<10
 )
 
-// Backend is the linearizable store of the catalog's records.
+// Backend is the linearizable store of the catalog's records. It is safe for concurrent use.
 type Backend interface {
-	// Load reads every record at one instant.
-	Load(ctx context.Context) (map[string][]byte, error)
-	// Swap atomically applies writes, to distinct keys, and replaces the head, if the head is
-	// old; nil stands for none. It returns the head afterwards. After an error the swap may have
-	// happened, and may yet happen.
-	Swap(ctx context.Context, old, head []byte, writes []Write) ([]byte, error)
+	// Read returns, as of one instant, the records whose keys do not sort before from.
+	Read(ctx context.Context, from string) (map[string][]byte, error)
+	// Swap atomically applies a swap, and then reads from swap.From. After an error the swap may
+	// have happened, and may yet happen.
+	Swap(ctx context.Context, swap Swap) (map[string][]byte, error)
 	// Name says where the records are, for messages.
 	Name() string
+}
+
+// Swap is a conditional write. The keys of each list are distinct.
+type Swap struct {
+	// Then is applied if the head record is Head, where nil stands for none, and otherwise Else.
+	Head       []byte
+	Then, Else []Write
+	From       string
 }
 
 // Write puts a record, or deletes it if Value is nil.
@@ -40,11 +48,10 @@ func (w Write) apply(records map[string][]byte) {
 	}
 }
 
-// fitting is how many of the first writes fit one Swap.
-func fitting(writes []Write) int {
-	size := 0
+// fitting is how many of the first writes fit a count and a size.
+func fitting(writes []Write, count, size int) int {
 	for i, w := range writes {
-		if size += len(w.Key) + len(w.Value); i == maxSwapWrites || size > maxSwapBytes {
+		if size -= len(w.Key) + len(w.Value); i == count || size < 0 {
 			return i
 		}
 	}
@@ -68,24 +75,39 @@ func (m *Memory) Clone() *Memory {
 	return &Memory{records: maps.Clone(m.records)}
 }
 
-// Load implements Backend.
-func (m *Memory) Load(context.Context) (map[string][]byte, error) { return m.Clone().records, nil }
-
-// Swap implements Backend.
-func (m *Memory) Swap(_ context.Context, old, head []byte, writes []Write) ([]byte, error) {
+// Read implements Backend.
+func (m *Memory) Read(_ context.Context, from string) (map[string][]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if fitting(writes) < len(writes) {
-		return nil, fmt.Errorf("%d writes are too large for one transaction", len(writes))
+	return m.read(from), nil
+}
+
+func (m *Memory) read(from string) map[string][]byte {
+	found := map[string][]byte{}
+	for key, record := range m.records {
+		if key >= from {
+			found[key] = record
+		}
+	}
+	return found
+}
+
+// Swap implements Backend, within the limits of a stock etcd.
+func (m *Memory) Swap(_ context.Context, swap Swap) (map[string][]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if fitting(swap.Then, 127, 1500<<10) < len(swap.Then) {
+		return nil, fmt.Errorf("%d writes are too large for one transaction", len(swap.Then))
 	}
 	if m.records == nil {
 		m.records = map[string][]byte{}
 	}
-	if bytes.Equal(m.records[headKey], old) {
-		m.records[headKey] = head
-		for _, w := range writes {
-			w.apply(m.records)
-		}
+	writes := swap.Else
+	if bytes.Equal(m.records[headKey], swap.Head) {
+		writes = swap.Then
 	}
-	return m.records[headKey], nil
+	for _, w := range writes {
+		w.apply(m.records)
+	}
+	return m.read(swap.From), nil
 }

@@ -2,71 +2,63 @@ package catalog
 
 import (
 	"context"
-	"crypto/rand"
-	"log/slog"
 	"maps"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 
-	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/foundation"
 )
 
-// queueLength is how many changes can wait for the next round trip before Submit blocks.
-const queueLength = 1024
+// Config says who opens a catalog.
+type Config struct {
+	// Node is the name that the process takes over. An earlier process of that name commits no more.
+	Node string
+	// Shared says that other processes may use the backend. If none does, the newest snapshot is
+	// current without a read.
+	Shared bool
+	// Accept, if set, may refuse the metadata before anything is written. It is shown the highest
+	// stamp that the node's disk may bear, which in a new backend is zero.
+	Accept func(foundation.Stamp) error
+}
 
-// Catalog is the one writer of a Backend, and the source of snapshots. It is safe for
-// concurrent use. Since it alone commits, its newest snapshot is current without a read.
+// Catalog is one node's way to commit to a Backend, and its source of snapshots. It is safe for
+// concurrent use.
 type Catalog struct {
-	cluster string
-	epoch   uint32
-	lastID  atomic.Uint32
-
-	journal journal // owned by run
+	node    string
+	journal journal
+	ids     ids
 	queue   chan request
 	stopped chan struct{}
+	// claimed is set once the node's name is ours.
+	claimed bool
 
-	mu      sync.Mutex
-	current *Snapshot
-	pins    map[*Snapshot]int
+	mu   sync.Mutex
+	pins map[*Snapshot]int
 }
 
-type request struct {
-	change Change
-	done   func(error)
-	err    error
-}
-
-// Open loads the catalog and takes it over under a new epoch, which ends any earlier writer's
-// commits. It first shows the stamp of the metadata to accept, which may refuse it; the stamp of
-// a new backend is zero.
-func Open(backend Backend, accept func(foundation.Stamp) error) (*Catalog, error) {
-	j := journal{backend: backend}
-	if err := j.load(); err != nil {
+// Open loads the catalog, and gives the node a new epoch.
+func Open(ctx context.Context, backend Backend, cfg Config) (*Catalog, error) {
+	c := &Catalog{node: cfg.Node, queue: make(chan request, queueLength), stopped: make(chan struct{}), pins: map[*Snapshot]int{}}
+	j := &c.journal
+	j.backend, j.reading, j.shared, j.writer = backend, make(chan struct{}, 1), cfg.Shared, rand.Uint64()|1
+	if err := j.load(ctx); err != nil {
 		return nil, err
 	}
-	if err := accept(foundation.Stamp{Cluster: j.head.Cluster, Version: j.head.Version}); err != nil {
+	if cfg.Accept != nil {
+		if err := cfg.Accept(foundation.Stamp{Cluster: c.Cluster(), Version: c.Snapshot().Node(c.node).Stamped}); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.commitNow(c.claim); err != nil {
 		return nil, err
 	}
-	if j.rawHead == nil {
-		j.head = head{Format: format, Cluster: rand.Text(), LastID: uint32(FirstID) - 1}
-	}
-	claim := j.head
-	claim.Epoch, claim.Writer = claim.Epoch+1, mathrand.Uint32()
-	if err := j.swap(claim, nil); err != nil {
-		return nil, err
-	}
-	c := &Catalog{
-		cluster: claim.Cluster, epoch: claim.Epoch, journal: j,
-		queue: make(chan request, queueLength), stopped: make(chan struct{}), pins: map[*Snapshot]int{},
-	}
-	c.lastID.Store(claim.LastID)
-	c.publish(j.snapshot)
+	c.claimed = true
 	go c.run()
 	return c, nil
 }
+
+func (c *Catalog) claim(e *Edit) error { return e.claim(c.node, c.journal.writer) }
 
 // Close finishes the submitted changes. None may be submitted afterwards.
 func (c *Catalog) Close() {
@@ -75,25 +67,51 @@ func (c *Catalog) Close() {
 }
 
 // Cluster is the random name that the metadata was given when it was made.
-func (c *Catalog) Cluster() string { return c.cluster }
+func (c *Catalog) Cluster() string { return c.journal.current.Load().head.Cluster }
 
-// Epoch is a number that no other writer of this catalog has had.
-func (c *Catalog) Epoch() uint32 { return c.epoch }
+// Snapshot returns the newest snapshot that the node knows. Its files may be collected at any time.
+func (c *Catalog) Snapshot() *Snapshot { return c.journal.current.Load().snapshot }
 
-// Snapshot returns the newest snapshot. Its files may be collected at any time.
-func (c *Catalog) Snapshot() *Snapshot {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.current
+// Confirm returns a snapshot with every commit, by any node, that was acknowledged before the call.
+func (c *Catalog) Confirm(ctx context.Context) (*Snapshot, error) {
+	if c.journal.shared {
+		if err := c.journal.confirm(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c.Snapshot(), nil
 }
 
-// Pin returns a snapshot, or the newest if s is nil, whose files stay until a matching Unpin.
-// A snapshot that is given must be pinned already.
+// Reach returns a snapshot of at least a version that another node has seen.
+func (c *Catalog) Reach(ctx context.Context, version uint64) (*Snapshot, error) {
+	if s := c.Snapshot(); s.version >= version {
+		return s, nil
+	}
+	return c.Confirm(ctx)
+}
+
+// Epoch returns the node's epoch, as far as it knows. If it has been fenced, it takes a new one.
+func (c *Catalog) Epoch(ctx context.Context) (uint32, error) {
+	for {
+		switch node := c.Snapshot().Node(c.node); {
+		case node.Writer != c.journal.writer:
+			return 0, errSuperseded
+		case node.Epoch != 0:
+			return node.Epoch, nil
+		}
+		if err := c.Commit(ctx, c.claim); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// Pin returns a snapshot, or the newest that the node knows if s is nil, which is among Pinned
+// until a matching Unpin. A snapshot that is given must be pinned already.
 func (c *Catalog) Pin(s *Snapshot) *Snapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s == nil {
-		s = c.current
+		s = c.Snapshot()
 	}
 	c.pins[s]++
 	return s
@@ -108,20 +126,26 @@ func (c *Catalog) Unpin(s *Snapshot) {
 	}
 }
 
-// Roots returns the snapshots whose files must stay: the newest, then the pinned ones. It first
-// settles any commit whose outcome is unknown, and fails if it cannot.
-func (c *Catalog) Roots(ctx context.Context) ([]*Snapshot, error) {
-	if err := c.Commit(ctx, func(*Edit) error { return nil }); err != nil {
-		return nil, err
-	}
+// Pinned returns the snapshots in use. No later pin is of another that is older than newest.
+func (c *Catalog) Pinned() (pinned []*Snapshot, newest *Snapshot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.AppendSeq([]*Snapshot{c.current}, maps.Keys(c.pins)), nil
+	return slices.Collect(maps.Keys(c.pins)), c.Snapshot()
+}
+
+// Settle decides any commit of this node whose outcome was reported as unknown.
+func (c *Catalog) Settle(ctx context.Context) error {
+	if !c.journal.inDoubt() {
+		return nil
+	}
+	return c.Commit(ctx, nil)
 }
 
 // Preview returns a snapshot with changes that are not committed.
 func (c *Catalog) Preview(base *Snapshot, changes ...Change) (*Snapshot, error) {
-	e := &Edit{Snapshot: *base, lastID: &c.lastID}
+	e := &Edit{Snapshot: *base, newID: func() (ID, error) {
+		return c.ids.next(func(reserve Change) error { return c.Commit(context.Background(), reserve) })
+	}}
 	for _, change := range changes {
 		if err := change(e); err != nil {
 			return nil, err
@@ -129,92 +153,4 @@ func (c *Catalog) Preview(base *Snapshot, changes ...Change) (*Snapshot, error) 
 	}
 	preview := e.Snapshot
 	return &preview, nil
-}
-
-// Submit queues a change. Changes apply in the order of submission. When this one is durable
-// and visible, or has failed, done is called on the catalog's goroutine, and must not block.
-func (c *Catalog) Submit(change Change, done func(error)) {
-	c.queue <- request{change: change, done: done}
-}
-
-// Commit submits a change and waits. Once submitted, a change cannot be cancelled.
-func (c *Catalog) Commit(ctx context.Context, change Change) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	done := make(chan error, 1)
-	c.Submit(change, func(err error) { done <- err })
-	return <-done
-}
-
-func (c *Catalog) run() {
-	defer close(c.stopped)
-	var group []request
-	for first := range c.queue {
-		group = append(group[:0], first)
-		for range len(c.queue) {
-			group = append(group, <-c.queue)
-		}
-		err := c.commitGroup(group)
-		for _, r := range group {
-			if r.err == nil {
-				r.err = err
-			}
-			r.done(r.err)
-		}
-		clear(group)
-		if err == nil {
-			if err := c.settle(); err != nil {
-				slog.Warn("could not tidy the metadata after a large commit", "error", err)
-			}
-		}
-	}
-}
-
-func (c *Catalog) settle() (err error) {
-	defer sqlerr.Recover(&err)
-	before := c.journal.snapshot
-	err = c.journal.settle()
-	if c.journal.snapshot != before {
-		c.publish(c.journal.snapshot)
-	}
-	return err
-}
-
-// commitGroup commits the changes that apply, and leaves the errors of the others with them.
-func (c *Catalog) commitGroup(group []request) (err error) {
-	defer sqlerr.Recover(&err)
-	if err := c.settle(); err != nil {
-		return err
-	}
-	e := &Edit{Snapshot: c.journal.snapshot, lastID: &c.lastID}
-	for i := range group {
-		before := *e
-		if group[i].err = attempt(group[i].change, e); group[i].err != nil {
-			*e = before
-		}
-	}
-	if len(e.written) == 0 {
-		return nil
-	}
-	next := c.journal.head
-	next.LastID, next.LastBlock = c.lastID.Load(), e.block
-	if err := c.journal.commit(next, encodeWrites(e.written)); err != nil {
-		return err
-	}
-	c.publish(e.Snapshot)
-	return nil
-}
-
-func attempt(change Change, e *Edit) (err error) {
-	defer sqlerr.Recover(&err)
-	return change(e)
-}
-
-func (c *Catalog) publish(s Snapshot) {
-	s.version = c.journal.head.Version
-	c.journal.snapshot = s
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.current = &s
 }

@@ -3,7 +3,6 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/basalt/basalt/internal/sqlerr"
@@ -26,10 +25,10 @@ func (e *Edit) create(o object) error {
 		return sqlerr.New(duplicateCodes[name.kind], "%s %q already exists", name.kind, name.text)
 	}
 	if *id == 0 {
-		if e.lastID.Load() >= math.MaxInt32 {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "the cluster has run out of object IDs")
+		var err error
+		if *id, err = e.newID(); err != nil {
+			return err
 		}
-		*id = ID(e.lastID.Add(1))
 	}
 	return e.store(o)
 }

@@ -1,17 +1,13 @@
 package catalog
 
-import (
-	"sync/atomic"
-)
-
 // Change edits a snapshot. It may run many times and on any goroutine: on each snapshot that its
-// transaction takes, and at commit. If it fails, none of its edits count.
+// transaction takes, and at each try to commit. If it fails, none of its edits count.
 type Change func(*Edit) error
 
 // Edit is a snapshot in the making.
 type Edit struct {
 	Snapshot
-	lastID *atomic.Uint32
+	newID func() (ID, error)
 	// written lists the objects and parts that changed, oldest first.
 	written []written
 }
@@ -49,8 +45,11 @@ func (e *Edit) unindex(id ID) {
 	if !ok {
 		return
 	}
+	// In a commit that is replayed, the name may have passed to another object already.
 	_, name := old.identify()
-	e.names = e.names.Delete(name)
+	if named, _ := e.names.Get(name); named == old {
+		e.names = e.names.Delete(name)
+	}
 	if view, ok := old.(*Relation); ok {
 		for _, used := range view.DependsOn {
 			e.dependents = e.dependents.Delete(dependencyOf(used, id))

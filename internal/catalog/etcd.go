@@ -2,73 +2,89 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
 const (
-	keyPrefix = "basalt/"
+	keyPrefix = "basalt/catalog/"
 	// compactionWrites is how many writes pass between compactions of etcd's history. We never
 	// read old revisions, and counting writes leaves an idle etcd alone.
 	compactionWrites = 4096
+	// sparedRevisions are left to watches that lag a little.
+	sparedRevisions = 64
 )
+
+var keysEnd = clientv3.WithRange(clientv3.GetPrefixRangeEnd(keyPrefix))
 
 // etcdBackend keeps the records in etcd.
 type etcdBackend struct {
 	kv          clientv3.KV
 	name        string
-	uncompacted int
+	uncompacted atomic.Int64
 }
+
+// NewEtcd returns the Backend on an etcd, whose history it compacts. The name is for messages.
+func NewEtcd(kv clientv3.KV, name string) Backend { return &etcdBackend{kv: kv, name: name} }
 
 func (b *etcdBackend) Name() string { return b.name }
 
-func (b *etcdBackend) Load(ctx context.Context) (map[string][]byte, error) {
-	reply, err := b.kv.Get(ctx, keyPrefix, clientv3.WithPrefix())
+func (b *etcdBackend) Read(ctx context.Context, from string) (map[string][]byte, error) {
+	reply, err := b.kv.Get(ctx, keyPrefix+from, keysEnd)
 	if err != nil {
 		return nil, err
 	}
-	records := make(map[string][]byte, len(reply.Kvs))
-	for _, kv := range reply.Kvs {
-		records[strings.TrimPrefix(string(kv.Key), keyPrefix)] = kv.Value
-	}
-	if len(records) > 0 {
+	if from == "" {
 		// Otherwise a server that is restarted often would never compact.
-		b.uncompacted = int(reply.Header.Revision % compactionWrites)
+		b.uncompacted.CompareAndSwap(0, reply.Header.Revision%compactionWrites)
 	}
-	return records, nil
+	return recordsOf(reply.Kvs), nil
 }
 
-func (b *etcdBackend) Swap(ctx context.Context, old, head []byte, writes []Write) ([]byte, error) {
+func recordsOf(pairs []*mvccpb.KeyValue) map[string][]byte {
+	records := make(map[string][]byte, len(pairs))
+	for _, kv := range pairs {
+		records[strings.TrimPrefix(string(kv.Key), keyPrefix)] = kv.Value
+	}
+	return records
+}
+
+func (b *etcdBackend) Swap(ctx context.Context, swap Swap) (map[string][]byte, error) {
 	const key = keyPrefix + headKey
-	unchanged := clientv3.Compare(clientv3.Value(key), "=", string(old))
-	if old == nil {
+	unchanged := clientv3.Compare(clientv3.Value(key), "=", string(swap.Head))
+	if swap.Head == nil {
 		unchanged = clientv3.Compare(clientv3.CreateRevision(key), "=", 0)
 	}
-	ops := append(make([]clientv3.Op, 0, 1+len(writes)), clientv3.OpPut(key, string(head)))
-	for _, w := range writes {
-		if w.Value == nil {
-			ops = append(ops, clientv3.OpDelete(keyPrefix+w.Key))
-		} else {
-			ops = append(ops, clientv3.OpPut(keyPrefix+w.Key, string(w.Value)))
-		}
-	}
-	reply, err := b.kv.Txn(ctx).If(unchanged).Then(ops...).Else(clientv3.OpGet(key)).Commit()
+	read := clientv3.OpGet(keyPrefix+swap.From, keysEnd)
+	reply, err := b.kv.Txn(ctx).If(unchanged).Then(append(opsOf(swap.Then), read)...).Else(append(opsOf(swap.Else), read)...).Commit()
 	if err != nil {
 		return nil, err
 	}
-	if !reply.Succeeded {
-		if found := reply.Responses[0].GetResponseRange().Kvs; len(found) > 0 {
-			return found[0].Value, nil
-		}
-		return nil, nil
-	}
-	if b.uncompacted += len(ops); b.uncompacted >= compactionWrites {
-		b.uncompacted = 0
-		if _, err := b.kv.Compact(ctx, reply.Header.Revision); err != nil {
+	writes := len(reply.Responses) - 1
+	if b.uncompacted.Add(int64(writes)) >= compactionWrites && reply.Header.Revision > sparedRevisions {
+		b.uncompacted.Store(0)
+		// Another node may have got there first.
+		if _, err := b.kv.Compact(ctx, reply.Header.Revision-sparedRevisions); err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
 			slog.Warn("could not compact the metadata's history", "error", err)
 		}
 	}
-	return head, nil
+	return recordsOf(reply.Responses[writes].GetResponseRange().Kvs), nil
+}
+
+func opsOf(writes []Write) []clientv3.Op {
+	ops := make([]clientv3.Op, len(writes), len(writes)+1)
+	for i, w := range writes {
+		if w.Value == nil {
+			ops[i] = clientv3.OpDelete(keyPrefix + w.Key)
+		} else {
+			ops[i] = clientv3.OpPut(keyPrefix+w.Key, string(w.Value))
+		}
+	}
+	return ops
 }

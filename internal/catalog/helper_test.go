@@ -24,7 +24,7 @@ func wantCode(t testing.TB, err error, code sqlerr.Code) {
 	}
 }
 
-func acceptAny(foundation.Stamp) error { return nil }
+var alone = catalog.Config{Node: "alone"}
 
 // fixture is a catalog with one schema, which starts with one table.
 type fixture struct {
@@ -36,7 +36,7 @@ type fixture struct {
 // open runs body on a backend's catalog.
 func open(t testing.TB, backend catalog.Backend, body func(*fixture)) {
 	t.Helper()
-	c, err := catalog.Open(backend, acceptAny)
+	c, err := catalog.Open(t.Context(), backend, alone)
 	must(t, err)
 	defer c.Close()
 	f := &fixture{TB: t, Catalog: c}

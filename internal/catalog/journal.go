@@ -3,167 +3,194 @@ package catalog
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
-	"time"
+	"sync/atomic"
 
 	"github.com/basalt/basalt/internal/sqlerr"
 )
 
 const (
-	// swapTimeout is how long a reply may take before its outcome counts as unknown.
-	swapTimeout = 30 * time.Second
-	// An unknown outcome is given resolveAttempts tries, with a pause that starts at
-	// resolvePause and doubles.
-	resolveAttempts = 6
-	resolvePause    = 5 * time.Millisecond
+	// keptEntries is how far a node may fall behind before it must read the whole catalog again.
+	keptEntries = 2048
+	// An entry leaves out a commit that exceeds these, which bounds the room that entries take.
+	maxEntryWrites = 2048
+	maxEntryBytes  = 128 << 10
 )
 
-var errFenced = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "another server has taken over the metadata")
+// These say that a write did not happen, and never will.
+var (
+	errOvertaken = errors.New("another write came first")
+	errLost      = errors.New("could not write the metadata, so the transaction did not commit")
+)
 
-// journal writes commits of any size to a Backend, atomically. One goroutine uses it.
+// journal writes commits of any size to a Backend, atomically. One goroutine does the writing.
 type journal struct {
-	backend Backend
-	stored
-	// inDoubt says that the backend may differ from stored, which must be loaded again.
-	inDoubt bool
+	replica
+	// shared says that other processes use the backend, and need entries and tickets.
+	shared bool
+	writer uint64
+	ticket ticket
+	// doubted is the version that a write of unknown outcome would have made. It may yet land,
+	// until the head has got there.
+	doubted atomic.Uint64
 }
 
-func (j *journal) load() error {
-	ctx, cancel := context.WithTimeout(context.Background(), swapTimeout)
-	defer cancel()
-	records, err := j.backend.Load(ctx)
+// step is one write of the head.
+type step struct {
+	head   head
+	writes []Write
+	// committed is the writes that take effect with this step, and edited the catalog with them.
+	committed []Write
+	edited    *Snapshot
+}
+
+func (j *journal) inDoubt() bool { return j.current.Load().head.Version < j.doubted.Load() }
+
+// settle ends any doubt, and clears the stage. It returns a state that a commit can follow. Any
+// node can finish what another has staged, since the head says how far that has come.
+func (j *journal) settle() (*state, error) {
+	for {
+		base := j.current.Load()
+		s := step{head: base.head}
+		switch h := &s.head; {
+		case j.inDoubt():
+			// An empty step is a fence.
+		case h.Staged:
+			rest := base.staged[h.Copied:]
+			s.writes = rest[:fitting(rest, maxSwapWrites, maxSwapBytes)]
+			if h.Copied += len(s.writes); h.Copied == len(base.staged) {
+				h.Staged, h.Copied = false, 0
+			}
+		case h.Pieces > 0:
+			for h.Pieces > 0 && len(s.writes) < maxSwapWrites {
+				h.Pieces--
+				s.writes = append(s.writes, Write{Key: stageKey(h.Pieces)})
+			}
+		default:
+			return base, nil
+		}
+		if _, err := j.prepare(base, s); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// prepare is swap for a step that commits nothing, so that its outcome does not matter.
+func (j *journal) prepare(base *state, s step) (*state, error) {
+	next, err := j.swap(base, s)
+	if sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
+		err = j.unreachable(errors.Unwrap(err))
+	}
+	return next, err
+}
+
+// commit makes an edit of a settled state durable. When its writes are too many for one swap,
+// they are staged first; the swap that marks the head as staged is then the commit.
+func (j *journal) commit(base *state, e *Edit) error {
+	writes := encodeWrites(e.written)
+	digest, err := j.digestAfter(base, writes)
 	if err != nil {
-		return sqlerr.New(sqlerr.IOError, "could not read the metadata in %q: %w", j.backend.Name(), err)
+		return err
 	}
-	loaded, err := decodeAll(records, j.backend.Name())
-	if err == nil {
-		j.stored = loaded
+	last := step{writes: writes, committed: writes, edited: &e.Snapshot}
+	if fitting(writes, maxSwapWrites, maxSwapBytes) < len(writes) {
+		last.writes = nil
+		for piece := range slices.Chunk(encode(stagePrefix, writes), maxRecordBytes) {
+			s := step{head: base.head, writes: []Write{{stageKey(base.head.Pieces), piece}}}
+			s.head.Pieces++
+			if base, err = j.prepare(base, s); err != nil {
+				return err
+			}
+		}
 	}
+	last.head = base.head
+	last.head.Counters, last.head.Digest, last.head.Staged = e.Counters, digest, base.head.Pieces > 0
+	_, err = j.swap(base, last)
 	return err
 }
 
-// settle ends any doubt, and finishes a staged commit. It must succeed before the next commit.
-func (j *journal) settle() error {
-	if j.inDoubt {
-		writer := j.head.Writer
-		// Whichever way this goes, the head has moved on, so no earlier write can still land.
-		if _, _, err := j.fence(); err != nil {
-			return sqlerr.New(sqlerr.IOError, "the metadata in %q cannot be reached: %w", j.backend.Name(), err)
-		}
-		reloaded := journal{backend: j.backend}
-		if err := reloaded.load(); err != nil {
-			return err
-		}
-		if reloaded.head.Writer != writer {
-			return errFenced
-		}
-		*j = reloaded
-	}
-	if err := j.drain(&j.unfinished, j.head); err != nil {
-		return err
-	}
-	unstaged := j.head
-	unstaged.Staged = 0
-	return j.drain(&j.leftovers, unstaged)
-}
-
-// drain applies writes whose effect on the catalog is nil, in as many swaps as they need.
-func (j *journal) drain(writes *[]Write, next head) error {
-	for len(*writes) > 0 {
-		n := fitting(*writes)
-		if err := j.swap(next, (*writes)[:n]); sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
-			return notCommitted(errors.Unwrap(err))
-		} else if err != nil {
-			return err
-		}
-		*writes = (*writes)[n:]
-	}
-	return nil
-}
-
-// commit makes next the head, and applies writes.
-func (j *journal) commit(next head, writes []Write) error {
-	for _, w := range writes {
-		next.Digest += checksumOf(w.Value) - j.checksums[w.Key]
-	}
-	if err := j.swapAll(next, writes); err != nil {
-		return err
-	}
-	for _, w := range writes {
-		if j.checksums[w.Key] = checksumOf(w.Value); w.Value == nil {
-			delete(j.checksums, w.Key)
-		}
-	}
-	return nil
-}
-
-// swapAll is swap for any number of writes. When they are too many for one, they are staged
-// first; the swap that counts the stage records in the head is then the commit.
-func (j *journal) swapAll(next head, writes []Write) error {
-	if fitting(writes) == len(writes) {
-		return j.swap(next, writes)
-	}
-	var stage []Write
-	for piece := range slices.Chunk(encode(stagePrefix, writes), maxRecordBytes) {
-		key := stageKey(len(stage))
-		stage, j.leftovers = append(stage, Write{key, piece}), append(j.leftovers, Write{Key: key})
-	}
-	next.Staged = len(stage)
-	if err := j.drain(&stage, j.head); err != nil {
-		return err
-	}
-	if err := j.swap(next, nil); err != nil {
-		return err
-	}
-	j.unfinished = writes
-	return nil
-}
-
-// swap is one atomic write. Only the code TransactionResolutionUnknown leaves its outcome open.
-func (j *journal) swap(next head, writes []Write) error {
-	next.Version, next.Fence = j.head.Version+1, false
-	raw := encode(headKey, next)
-	j.inDoubt = true
-	now, cause := j.send(raw, writes)
+// swap takes one step, and returns the state that it made. Only the code
+// TransactionResolutionUnknown leaves its outcome open.
+func (j *journal) swap(base *state, s step) (*state, error) {
+	h, raw, request := j.request(base, s)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	tail, cause := j.backend.Swap(ctx, request)
+	cancel()
 	if cause != nil {
-		// Race a fence against the lost request. The head then says which of them won.
-		fence, after, err := j.fence()
-		if now = after; err == nil && bytes.Equal(now, encode(headKey, fence)) {
-			j.head, j.rawHead, j.inDoubt = fence, now, false
-			return notCommitted(cause)
+		// Race a fence against the lost request. The next head, whoever wrote it, says which won.
+		_, _, request = j.request(base, step{head: base.head})
+		tail, _ = j.insist(request)
+	}
+	winner := winnerOf(tail, h.Version)
+	if bytes.Equal(winner, raw) {
+		if s.edited == nil {
+			s.edited = base.snapshot
 		}
+		next := base.followedBy(h, raw, s.committed, *s.edited)
+		j.advance(base, next, s.committed)
+		if j.shared {
+			_, _ = j.replay(base, tail) // This only brings the tickets. A fault shows at the next use.
+		}
+		return next, nil
 	}
-	switch {
-	case bytes.Equal(now, raw):
-		j.head, j.rawHead, j.inDoubt = next, raw, false
-		return nil
-	case cause == nil:
-		return errFenced
+	if cause != nil && winner == nil {
+		j.doubted.Store(h.Version)
+		return nil, sqlerr.New(sqlerr.TransactionResolutionUnknown, "it is not known whether the transaction committed: %w", cause)
 	}
-	return sqlerr.New(sqlerr.TransactionResolutionUnknown, "it is not known whether the transaction committed: %w", cause)
+	if err := j.absorb(context.Background(), base, tail); err != nil {
+		return nil, err
+	}
+	if cause != nil {
+		return nil, sqlerr.New(sqlerr.IOError, "%w: %v", errLost, cause)
+	}
+	return nil, errOvertaken
 }
 
-// fence tries to move the head on without changing anything. It returns the head that it
-// offered, and the one that the backend has afterwards.
-func (j *journal) fence() (offered head, now []byte, err error) {
-	offered = j.head
-	offered.Version, offered.Fence = offered.Version+1, true
-	for attempt := range resolveAttempts {
-		if now, err = j.send(encode(headKey, offered), nil); err == nil {
-			break
-		}
-		time.Sleep(resolvePause << attempt)
+// winnerOf returns the head that a version had, or nil if a tail does not tell.
+func winnerOf(tail map[string][]byte, version uint64) []byte {
+	var h head
+	if decode(headKey, tail[headKey], &h) == nil && h.Version == version {
+		return tail[headKey]
 	}
-	return offered, now, err
+	e, _ := entryOf(tail, version)
+	return e.Head
 }
 
-func (j *journal) send(head []byte, writes []Write) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), swapTimeout)
+// request completes a step's head, and adds the journal's own records to its writes.
+func (j *journal) request(base *state, s step) (h head, rawHead []byte, request Swap) {
+	h = s.head
+	h.Version, h.Writer = base.head.Version+1, j.writer
+	h.Fence = len(s.writes) == 0 && s.edited == nil
+	if base.rawHead == nil {
+		h.Format, h.Cluster, h.LastID = format, rand.Text(), FirstID-1
+	}
+	rawHead = encode(headKey, h)
+	request = Swap{Head: base.rawHead, From: commitKey(h.Version), Then: append(slices.Clip(s.writes), Write{headKey, rawHead})}
+	if !j.shared {
+		return h, rawHead, request
+	}
+	e := entry{Head: rawHead, Previous: checksumOf(base.rawHead), Writes: s.committed}
+	if fitting(e.Writes, maxEntryWrites, maxEntryBytes) < len(e.Writes) {
+		e.Writes, e.Omitted = nil, true
+	}
+	request.Then = append(request.Then, Write{request.From, encode(request.From, e)})
+	if h.Version > keptEntries {
+		request.Then = append(request.Then, Write{Key: commitKey(h.Version - keptEntries)})
+	}
+	request.Else = []Write{j.showTicket()}
+	if h.Pieces > 0 {
+		request.Then = append(request.Then, request.Else...)
+	} else {
+		request.Then = append(request.Then, Write{Key: j.ticketKey()})
+	}
+	return h, rawHead, request
+}
+
+// insist sends a swap that is safe to repeat.
+func (j *journal) insist(swap Swap) (map[string][]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), outageTimeout)
 	defer cancel()
-	return j.backend.Swap(ctx, j.rawHead, head, writes)
-}
-
-func notCommitted(cause error) error {
-	return sqlerr.New(sqlerr.IOError, "could not write the metadata, so the transaction did not commit: %w", cause)
+	return persist(ctx, func(ctx context.Context) (map[string][]byte, error) { return j.backend.Swap(ctx, swap) })
 }

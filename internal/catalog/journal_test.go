@@ -62,19 +62,17 @@ func commitThrough(t *testing.T, groups int, fault catalogtest.Fault, at int, ou
 		}
 		open(t, memory.Clone(), check)
 		if outcome == sqlerr.TransactionResolutionUnknown {
-			_, err := f.Roots(t.Context())
-			wantCode(t, err, sqlerr.IOError)
+			wantCode(t, f.Settle(t.Context()), sqlerr.IOError)
 		}
 		flaky.SetFault(nil)
-		_, _ = f.Roots(t.Context()) // This one may still meet the outage.
-		_, err := f.Roots(t.Context())
-		must(t, err)
+		_ = f.commit(nil) // This one may still meet the outage.
+		must(t, f.commit(nil))
 		check(f)
 		must(t, f.appendGroups(1))
 	})
 	open(t, memory, func(f *fixture) { f.expectRows(rows + 1) })
-	records, _ := memory.Load(t.Context())
-	if want := 4 + int(rows) + 1; len(records) != want {
+	records, _ := memory.Read(t.Context(), "")
+	if want := 5 + int(rows) + 1; len(records) != want {
 		t.Fatalf("fault %d at swap %d left %d records, want %d", fault, at, len(records), want)
 	}
 	return outcome
@@ -87,7 +85,7 @@ func TestAnEarlierWriterIsFenced(t *testing.T) {
 			for range 2 {
 				wantCode(t, earlier.appendGroups(1), sqlerr.ObjectNotInPrerequisiteState)
 			}
-			_, err := earlier.Roots(t.Context())
+			_, err := earlier.Epoch(t.Context())
 			wantCode(t, err, sqlerr.ObjectNotInPrerequisiteState)
 			must(t, later.appendGroups(2))
 			later.expectRows(2)
@@ -124,8 +122,8 @@ type altered struct {
 	value []byte
 }
 
-func (a altered) Load(ctx context.Context) (map[string][]byte, error) {
-	records, err := a.Backend.Load(ctx)
+func (a altered) Read(ctx context.Context, from string) (map[string][]byte, error) {
+	records, err := a.Backend.Read(ctx, from)
 	if records[a.key] = a.value; a.value == nil {
 		delete(records, a.key)
 	}
@@ -137,18 +135,18 @@ func TestDamagedRecordsAreRefused(t *testing.T) {
 	var older map[string][]byte
 	open(t, memory, func(f *fixture) {
 		must(t, f.appendGroups(2))
-		older, _ = memory.Load(t.Context())
+		older, _ = memory.Read(t.Context(), "")
 		seen := f.Snapshot()
 		must(t, f.commit(func(e *catalog.Edit) error { return e.Truncate(f.table, seen) }))
 		must(t, f.appendGroups(2))
 	})
 	refused := func(key string, value []byte) {
-		_, err := catalog.Open(altered{memory, key, value}, acceptAny)
+		_, err := catalog.Open(t.Context(), altered{memory, key, value}, alone)
 		if !sqlerr.Is(err, sqlerr.DataCorrupted) || !strings.Contains(err.Error(), memory.Name()) {
 			t.Fatalf("with %q as record %s: got %v", value, key, err)
 		}
 	}
-	records, _ := memory.Load(t.Context())
+	records, _ := memory.Read(t.Context(), "")
 	for key, record := range records {
 		refused(key, nil)
 		for at := range record {

@@ -34,6 +34,7 @@ type Part struct {
 type Run struct {
 	Log   foundation.FileID
 	Nodes []string
+	Space ID `json:",omitempty"`
 	Last  page.Ref
 	// Written counts every page of the run, and Truncated the first ones, which are dead.
 	Written   Tally
@@ -70,8 +71,8 @@ func (p *Part) Files() []foundation.FileID {
 
 // Contents is the parts of a table. Snapshots share the pointer while the parts are the same.
 type Contents struct {
-	parts       *immutable.SortedMap[Position, *Part]
-	rows, bytes int64
+	parts                  *immutable.SortedMap[Position, *Part]
+	rows, bytes, pageBytes int64
 }
 
 var noContents = &Contents{parts: newMap[Position, *Part]()}
@@ -82,26 +83,30 @@ func (c *Contents) Rows() int64 { return c.rows }
 // Bytes is the space that the rows take.
 func (c *Contents) Bytes() int64 { return c.bytes }
 
+// PageBytes is the share of Bytes that waits for conversion.
+func (c *Contents) PageBytes() int64 { return c.pageBytes }
+
 // Parts yields the parts in load order.
 func (c *Contents) Parts() iter.Seq[*Part] { return values(c.parts) }
-
-func (c *Contents) last() *Part {
-	it := c.parts.Iterator()
-	it.Last()
-	_, last, _ := it.Prev()
-	return last
-}
 
 // with returns the contents with part, or with nothing if that is nil, at a position.
 func (c Contents) with(position Position, part *Part) *Contents {
 	if old, ok := c.parts.Get(position); ok {
-		c.rows, c.bytes = c.rows-old.Size().Rows, c.bytes-old.Size().Bytes
+		c.count(old, -1)
 	}
 	if part == nil {
 		c.parts = c.parts.Delete(position)
 		return &c
 	}
 	c.parts = c.parts.Set(position, part)
-	c.rows, c.bytes = c.rows+part.Size().Rows, c.bytes+part.Size().Bytes
+	c.count(part, 1)
 	return &c
+}
+
+func (c *Contents) count(part *Part, sign int64) {
+	size := part.Size()
+	c.rows, c.bytes = c.rows+sign*size.Rows, c.bytes+sign*size.Bytes
+	if part.Run != nil {
+		c.pageBytes += sign * size.Bytes
+	}
 }

@@ -3,14 +3,11 @@ package catalog
 import (
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
-
-	"github.com/basalt/basalt/internal/sqlerr"
 )
 
 const (
@@ -19,30 +16,58 @@ const (
 	// maxRecordBytes keeps any one record inside an etcd transaction.
 	maxRecordBytes = 1 << 20
 
-	headKey     = "head"
 	partPrefix  = "part/"
+	nodePrefix  = "node/"
 	stagePrefix = "stage/"
+
+	// The tail of the keys sorts in this order, so that one read of a range brings a node the
+	// commits that it lacks, the head, and the nodes that wait to commit.
+	tailPrefix    = "~"
+	commitPrefix  = tailPrefix + "commit/"
+	headKey       = tailPrefix + "head"
+	waitingPrefix = tailPrefix + "waiting/"
 )
 
 // head is the record that every write compares and replaces. No two writes have the same head.
 type head struct {
 	Format  int
 	Cluster string
-	// Version grows with every write, and Epoch each time that a process takes the catalog over.
+	// Version grows by one with every write.
 	Version uint64
-	Epoch   uint32
-	// Writer is random for each process, so that two which race for an epoch can tell who won.
-	Writer    uint32
-	LastID    uint32
-	LastBlock BlockID
-	// Digest is the sum of the checksums of the objects and parts, so that one which is lost, or
-	// is older than the head, is noticed.
+	// Writer is the random number of the process that wrote the head.
+	Writer uint64
+	Counters
+	// Digest is the sum of the checksums of the objects, parts and nodes, so that one which is
+	// lost, or is older than the head, is noticed.
 	Digest uint64
-	// Staged counts the stage records of a commit that has not yet been copied to its own keys.
-	Staged int `json:",omitempty"`
+	// Pieces counts the stage records. If Staged, they spell a commit, of whose writes the first
+	// Copied have reached their own keys.
+	Pieces int  `json:",omitempty"`
+	Staged bool `json:",omitempty"`
+	Copied int  `json:",omitempty"`
 	// Fence marks a write whose only purpose is to keep a late one from landing.
 	Fence bool `json:",omitempty"`
 }
+
+// Counters are the last numbers that were given out.
+type Counters struct {
+	LastID    ID
+	LastBlock BlockID
+	LastEpoch uint32
+}
+
+// entry tells the other nodes what one write of the head did.
+type entry struct {
+	Head []byte
+	// Previous is the checksum of the head before.
+	Previous uint64
+	// Writes is the commit, if the write was one. If it is Omitted for its size, nodes read the
+	// whole catalog again.
+	Writes  []Write `json:",omitempty"`
+	Omitted bool    `json:",omitempty"`
+}
+
+func commitKey(version uint64) string { return fmt.Sprintf("%s%016x", commitPrefix, version) }
 
 func objectKey(o object) string {
 	id, name := o.identify()
@@ -95,99 +120,53 @@ func encodeWrites(all []written) (writes []Write) {
 	return writes
 }
 
-// stored is the state of a Backend, decoded.
-type stored struct {
-	head     head
-	rawHead  []byte // nil in a new backend
-	snapshot Snapshot
-	// checksums has the terms of the head's digest, by key.
-	checksums map[string]uint64
-	// unfinished is the rest of a staged commit, and leftovers deletes the stage records.
-	unfinished, leftovers []Write
-}
-
-func decodeAll(records map[string][]byte, source string) (stored, error) {
-	s := stored{rawHead: records[headKey], snapshot: emptySnapshot(), checksums: map[string]uint64{}}
-	if len(records) == 0 {
-		return s, nil
-	}
-	err := decode(headKey, s.rawHead, &s.head)
-	if err == nil && s.head.Format != format {
-		return s, sqlerr.New(sqlerr.FeatureNotSupported, "the metadata in %q has format %d, and this version reads format %d", source, s.head.Format, format)
-	}
-	if err == nil {
-		err = s.unstage(records)
-	}
-	if err == nil {
-		err = s.build(records)
-	}
-	if err != nil {
-		return s, sqlerr.New(sqlerr.DataCorrupted, "the metadata in %q is damaged: %w", source, err)
-	}
-	return s, nil
-}
-
-// unstage applies a committed stage to records.
-func (s *stored) unstage(records map[string][]byte) error {
-	if s.head.Staged == 0 {
-		return nil
-	}
-	var staged []byte
-	for i := range s.head.Staged {
-		staged = append(staged, records[stageKey(i)]...)
-	}
-	if err := decode(stagePrefix, staged, &s.unfinished); err != nil {
+// replay makes the edit that a write records.
+func (e *Edit) replay(w Write) error {
+	prefix, rest, _ := strings.Cut(w.Key, "/")
+	switch prefix + "/" {
+	case partPrefix:
+		table, position, _ := strings.Cut(rest, "/")
+		id, err := strconv.ParseUint(table, 10, 32)
+		var part *Part
+		if err == nil && w.Value != nil {
+			err = decode(w.Key, w.Value, &part)
+		}
+		if err == nil {
+			e.setPart(ID(id), Position(position), part)
+		}
+		return err
+	case nodePrefix:
+		var node Node
+		err := decode(w.Key, w.Value, &node)
+		e.putNode(node)
 		return err
 	}
-	for _, w := range s.unfinished {
-		w.apply(records)
+	if w.Value == nil {
+		id, err := strconv.ParseUint(rest, 10, 32)
+		e.unindex(ID(id))
+		e.objects = e.objects.Delete(ID(id))
+		return err
 	}
-	return nil
-}
-
-func (s *stored) build(records map[string][]byte) error {
-	e, digest := Edit{Snapshot: s.snapshot}, uint64(0)
-	for key, record := range records {
-		var o object
-		switch prefix, _, _ := strings.Cut(key, "/"); prefix {
-		case string(kindDatabase):
-			o = new(Database)
-		case string(kindSchema):
-			o = new(Schema)
-		case string(kindRelation):
-			o = new(Relation)
-		case string(kindUser):
-			o = new(User)
-		case string(kindSpace):
-			o = new(StorageSpace)
-		case string(kindCluster):
-			o = new(Cluster)
-		}
-		switch {
-		case o != nil:
-			if err := decode(key, record, o); err != nil {
-				return err
-			}
-			e.putObject(o)
-		case strings.HasPrefix(key, partPrefix):
-			part := new(Part)
-			if err := decode(key, record, part); err != nil {
-				return err
-			}
-			e.setPart(part.Table, part.Position, part)
-		case strings.HasPrefix(key, stagePrefix):
-			s.leftovers = append(s.leftovers, Write{Key: key})
-			continue
-		default:
-			continue
-		}
-		s.checksums[key] = checksumOf(record)
-		digest += checksumOf(record)
+	var o object
+	switch prefix {
+	case string(kindDatabase):
+		o = new(Database)
+	case string(kindSchema):
+		o = new(Schema)
+	case string(kindRelation):
+		o = new(Relation)
+	case string(kindUser):
+		o = new(User)
+	case string(kindSpace):
+		o = new(StorageSpace)
+	case string(kindCluster):
+		o = new(Cluster)
+	default:
+		return fmt.Errorf("record %q is of no known kind", w.Key)
 	}
-	if digest != s.head.Digest {
-		return errors.New("a record is missing or out of date")
+	if err := decode(w.Key, w.Value, o); err != nil {
+		return err
 	}
-	s.snapshot = e.Snapshot
-	s.snapshot.version, s.snapshot.block = s.head.Version, s.head.LastBlock
+	e.putObject(o)
 	return nil
 }

@@ -1,8 +1,8 @@
 package catalog
 
 import (
+	"bytes"
 	"fmt"
-	"reflect"
 
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/foundation"
@@ -16,6 +16,7 @@ var ErrInputsChanged = sqlerr.New(sqlerr.SerializationFailure, "the inputs of a 
 type Page struct {
 	Log   foundation.FileID
 	Nodes []string
+	Space ID
 	// Previous is the table's frame before Frame, whether or not that one was committed.
 	Frame, Previous page.Ref
 	Rows            int64
@@ -35,11 +36,11 @@ func (e *Edit) appendPart(table *Relation, part Part) error {
 	if _, err := e.Current(table); err != nil {
 		return err
 	}
-	e.block++
+	e.LastBlock++
 	if part.Position == "" {
-		part.Table, part.Position, part.FirstBlock = table.ID, e.block.position(), e.block
+		part.Table, part.Position, part.FirstBlock = table.ID, e.LastBlock.position(), e.LastBlock
 	}
-	part.LastBlock = e.block
+	part.LastBlock = e.LastBlock
 	e.setPart(table.ID, part.Position, &part)
 	return nil
 }
@@ -53,14 +54,46 @@ func (e *Edit) AppendGroup(table *Relation, group *Group) error {
 // directly, so that any number of small commits rewrite one record. A page whose commit failed
 // breaks the chain, and is in no run.
 func (e *Edit) AppendPage(table *Relation, p Page) error {
-	part, run := Part{}, Run{Log: p.Log, Nodes: p.Nodes}
-	if last := e.Contents(table.ID).last(); last != nil && last.Run != nil && last.Run.Log == p.Log && last.Run.Last == p.Previous {
+	part, run := Part{}, Run{Log: p.Log, Nodes: p.Nodes, Space: p.Space}
+	if last := e.Contents(table.ID).openRun(p.Log.Epoch); last != nil && last.Run.Log == p.Log && last.Run.Last == p.Previous {
 		part, run = *last, *last.Run
 	}
 	run.Last = p.Frame
 	run.Written = Tally{run.Written.Pages + 1, run.Written.Rows + p.Rows, run.Written.Bytes + p.Frame.Length}
 	part.Run = &run
 	return e.appendPart(table, part)
+}
+
+// Commits that take turns between nodes would each begin a run. So once a table ends in
+// orderedRuns runs, a node extends its own although others follow, which keeps the order of each
+// node's commits only. It looks for its own among the last searchedRuns.
+const (
+	orderedRuns  = 32
+	searchedRuns = 1024
+)
+
+// openRun returns the run that a node's next page may extend, or nil.
+func (c *Contents) openRun(epoch uint32) (own *Part) {
+	it := c.parts.Iterator()
+	it.Last()
+	for runs := 1; runs <= searchedRuns && !it.Done(); runs++ {
+		_, part, _ := it.Prev()
+		if part.Run == nil {
+			break
+		}
+		if own == nil && part.Run.Log.Epoch == epoch {
+			own = part
+		}
+		if own != nil && (runs == 1 || runs >= orderedRuns) {
+			return own
+		}
+	}
+	return nil
+}
+
+// Equal reports whether two parts, which may be nil, have the same record.
+func (p *Part) Equal(other *Part) bool {
+	return p == other || bytes.Equal(encode("", p), encode("", other))
 }
 
 // Truncate removes the rows that a table had in an earlier snapshot. Rows committed since then
@@ -73,12 +106,12 @@ func (e *Edit) Truncate(table *Relation, seen *Snapshot) error {
 	for part := range e.Contents(table.ID).Parts() {
 		was, _ := seen.Contents(table.ID).parts.Get(part.Position)
 		switch {
-		case part.FirstBlock > seen.block:
-		case part.LastBlock <= seen.block:
+		case part.FirstBlock > seen.LastBlock:
+		case part.LastBlock <= seen.LastBlock:
 			e.setPart(table.ID, part.Position, nil)
 		case part.Run != nil && was != nil:
 			rest, run := *part, *part.Run
-			rest.FirstBlock, rest.Run, run.Truncated = seen.block+1, &run, was.Run.Written
+			rest.FirstBlock, rest.Run, run.Truncated = seen.LastBlock+1, &run, was.Run.Written
 			e.setPart(table.ID, part.Position, &rest)
 		default:
 			return ConcurrentUpdate(table, "compacted")
@@ -102,7 +135,7 @@ func (e *Edit) Replace(inputs []*Part, outputs []*Group) error {
 	merged := Part{Table: first.Table, FirstBlock: first.FirstBlock}
 	var missingRows int64
 	for _, input := range inputs {
-		if now, _ := e.Contents(first.Table).parts.Get(input.Position); !reflect.DeepEqual(now, input) {
+		if now, _ := e.Contents(first.Table).parts.Get(input.Position); !now.Equal(input) {
 			return ErrInputsChanged
 		}
 		merged.FirstBlock, merged.LastBlock = min(merged.FirstBlock, input.FirstBlock), max(merged.LastBlock, input.LastBlock)

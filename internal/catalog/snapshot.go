@@ -13,10 +13,11 @@ import (
 // are sorted by name.
 type Snapshot struct {
 	version uint64
-	block   BlockID // the last that was given out
+	Counters
 
 	objects  *immutable.SortedMap[ID, object]
 	contents *immutable.SortedMap[ID, *Contents]
+	nodes    *immutable.SortedMap[string, Node]
 	// These two are indexes of objects, and are not stored.
 	names      *immutable.SortedMap[name, object]
 	dependents *immutable.SortedMap[dependency, struct{}]
@@ -75,6 +76,8 @@ func emptySnapshot() Snapshot {
 	return Snapshot{
 		objects:    newMap[ID, object](),
 		contents:   newMap[ID, *Contents](),
+		Counters:   Counters{LastID: FirstID - 1},
+		nodes:      newMap[string, Node](),
 		dependents: newMap[dependency, struct{}](),
 		names: immutable.NewSortedMap[name, object](comparer[name](func(a, b name) int {
 			if a.parent != b.parent {
@@ -187,3 +190,6 @@ func (s *Snapshot) Stored() iter.Seq2[*Relation, *Contents] {
 		}
 	}
 }
+
+// SameRows reports whether no table's parts have changed between two snapshots. It may miss that.
+func (s *Snapshot) SameRows(other *Snapshot) bool { return s.contents == other.contents }

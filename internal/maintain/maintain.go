@@ -8,8 +8,7 @@ package maintain
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -20,25 +19,37 @@ import (
 )
 
 const (
-	// tickInterval is how often the background looks for work. An idle store costs it no I/O.
+	// tickInterval is how often the background looks for work. An idle cluster writes nothing.
 	tickInterval = time.Second
 	// pageTicks is how long pages may wait in a log that is not full.
 	pageTicks = 10
 	// maxBackoffTicks is the longest that a table, or the collector, rests after failing.
 	maxBackoffTicks = 64
+	// sweepTicks is how often an idle cluster is looked over all the same, for the files of a
+	// writer that went on after its transaction had ended.
+	sweepTicks = 600
 )
 
-// Maintainer is the one owner of a store's conversion, compaction and collection.
+// Maintainer is a node's part in conversion, compaction and collection. Every node has one, and
+// that of the elected admin does the scheduling.
 type Maintainer struct {
+	// Grace is how long a node that is down keeps its open transactions, and holds up collection.
+	// It may be set before the first use.
+	Grace time.Duration
+
 	store *table.Store
 	stop  func()
+	// term is the context of the last Run.
+	term atomic.Pointer[context.Context]
 
 	// turn lets one round run at a time, and guards the rest.
 	turn *semaphore.Weighted
 	tick int
-	// activity is the store's, as of the last round that left nothing to do.
-	activity uint64
-	// pagesSince is the tick at which the open log was first seen to have pages, or zero.
+	// activity is the cluster's, as of the last round that left nothing to do.
+	activity table.Activity
+	// silentSince has, by epoch, when each node that does not answer first failed to.
+	silentSince map[uint32]time.Time
+	// pagesSince is the tick at which an open log was first seen to have pages, or zero.
 	pagesSince int
 	failures   map[catalog.ID]backoff
 }
@@ -50,10 +61,12 @@ type backoff struct{ ticks, until int }
 
 // New returns a maintainer that works only when it is called.
 func New(store *table.Store) *Maintainer {
-	return &Maintainer{store: store, stop: func() {}, turn: semaphore.NewWeighted(1), failures: map[catalog.ID]backoff{}}
+	m := &Maintainer{Grace: defaultGrace, store: store, stop: func() {}, turn: semaphore.NewWeighted(1), failures: map[catalog.ID]backoff{}}
+	vacuumMethod.Handle(store.Endpoint(), m.serveVacuum)
+	return m
 }
 
-// Start returns a maintainer that also works in the background.
+// Start returns a maintainer that runs until Close, for a cluster of one.
 func Start(store *table.Store) *Maintainer {
 	m := New(store)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -64,16 +77,7 @@ func Start(store *table.Store) *Maintainer {
 	}
 	go func() {
 		defer close(stopped)
-		for {
-			if err := m.Tick(ctx); err != nil && ctx.Err() == nil {
-				slog.Warn("background maintenance failed, and will be tried again", "error", err)
-			}
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(tickInterval):
-			}
-		}
+		m.Run(ctx)
 	}()
 	return m
 }
@@ -89,31 +93,31 @@ func (m *Maintainer) Tick(ctx context.Context) (err error) {
 	}
 	defer m.turn.Release(1)
 	m.tick++
-	activity := m.store.Activity()
-	if activity == m.activity {
-		return nil
-	}
 	if m.pagesSince != 0 && m.tick-m.pagesSince >= pageTicks {
 		m.pagesSince = 0
-		err = m.store.SealPages()
+		err = m.store.SealPages(ctx)
+	}
+	survey, surveyErr := m.survey(ctx)
+	if surveyErr != nil || survey.Activity() == m.activity && m.tick%sweepTicks != 0 {
+		return errors.Join(err, surveyErr)
 	}
 	idle := true
 	for relation, contents := range m.store.Catalog().Stored() {
-		if m.store.Truncating(relation.ID) {
+		if survey.Truncating(relation.ID) {
 			idle = false
 		}
 		for part := range contents.Parts() {
 			if part.Run != nil {
-				idle = false
-				m.notePages(!m.store.Sealed(part.Run))
+				m.notePages(!survey.Sealed(part.Run))
 			}
+			idle = idle && part.Run == nil && !part.Group.Narrow
 		}
-		err = errors.Join(err, m.try(relation.ID, func() error { return m.compact(ctx, relation.ID, background) }))
+		err = errors.Join(err, m.try(relation.ID, func() error { return m.compact(ctx, survey, relation.ID, background) }))
 	}
 	err = errors.Join(err, m.try(collector, func() error {
-		held, err := m.collect(ctx)
-		idle = idle && len(held) == 0
-		m.notePages(slices.ContainsFunc(held, isPageLog))
+		left, err := m.collect(ctx)
+		idle = idle && !left.files
+		m.notePages(left.pageLogs)
 		return err
 	}))
 	for id := range m.failures {
@@ -122,7 +126,7 @@ func (m *Maintainer) Tick(ctx context.Context) (err error) {
 		}
 	}
 	if idle && len(m.failures) == 0 {
-		m.activity = activity
+		m.activity = survey.Activity()
 	}
 	return err
 }
@@ -149,25 +153,28 @@ func (m *Maintainer) try(id catalog.ID, work func() error) error {
 	return err
 }
 
-// Vacuum converts the pages and merges the small groups of some tables, or of all if none is
-// given, and then collects. A table that fails does not hold up the others.
-func (m *Maintainer) Vacuum(ctx context.Context, tables ...catalog.ID) (err error) {
+func (m *Maintainer) vacuum(ctx context.Context, request vacuumRequest) (err error) {
 	defer sqlerr.Recover(&err)
 	if err := m.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer m.turn.Release(1)
-	if err := m.store.SealPages(); err != nil {
+	if err := m.store.SealPages(ctx); err != nil {
 		return err
 	}
 	m.pagesSince = 0
+	survey, err := m.survey(ctx)
+	if err != nil {
+		return err
+	}
+	tables := request.Tables
 	if len(tables) == 0 {
 		for relation := range m.store.Catalog().Stored() {
 			tables = append(tables, relation.ID)
 		}
 	}
 	for _, id := range tables {
-		err = errors.Join(err, m.compact(ctx, id, thorough))
+		err = errors.Join(err, m.compact(ctx, survey, id, request.Policy))
 	}
 	_, collectErr := m.collect(ctx)
 	return errors.Join(err, collectErr)

@@ -19,6 +19,8 @@ const (
 	smallBytes = 32 << 20
 	// leastGrowth is the part of its size, as a divisor, that a group must gain to be rewritten.
 	leastGrowth = 32
+	// movedGroups is how many the background moves at a time, so that other work gets its turn.
+	movedGroups = 8
 )
 
 // policy says which groups are worth merging.
@@ -95,4 +97,17 @@ func (p policy) worthMerging(groups []*catalog.Part) (n int) {
 		}
 	}
 	return n
+}
+
+// moves rewrites the groups of another storage space than the table's, and narrow groups once
+// enough nodes are up.
+func (p policy) moves(parts []*catalog.Part, space catalog.Space, nodesUp int) (tasks []task) {
+	for _, part := range parts {
+		if g := part.Group; g != nil && (g.Space != space.ID || g.Narrow && nodesUp >= space.Width) {
+			if tasks = append(tasks, task{part}); p == background && len(tasks) == movedGroups {
+				break
+			}
+		}
+	}
+	return tasks
 }

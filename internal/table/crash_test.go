@@ -197,7 +197,7 @@ func TestAFullDiskAllowsDrop(t *testing.T) {
 	wantCode(t, w.insert(relation, -1), sqlerr.DiskFull)
 	w.expect(nil, relation, span(0, bulkRows+1)...)
 	must(t, errors.Join(w.Alter(t.Context(), drop(relation)), w.Vacuum(t.Context())))
-	if files, err := w.Node().List(t.Context()); err != nil || len(files) > 0 {
+	if files, err := w.Disk("node").List(t.Context()); err != nil || len(files) > 0 {
 		t.Errorf("the files %v are left: %v", files, err)
 	}
 }

@@ -48,7 +48,7 @@ func TestFileCountLevelsOffAndIdlenessIsSilent(t *testing.T) {
 func TestADamagedTableHoldsUpNoOther(t *testing.T) {
 	w := newWorld(t)
 	damaged, healthy := w.create("damaged"), w.create("healthy")
-	must(t, errors.Join(w.insert(damaged, 1), w.SealPages(), w.insert(healthy, 2)))
+	must(t, errors.Join(w.insert(damaged, 1), w.SealPages(w.Context()), w.insert(healthy, 2)))
 	_, pages := w.describe()
 	replaceFile(t, w.disk, pages[0].File, []byte{})
 	failures := 0

@@ -99,7 +99,7 @@ func (m *model) step() {
 	case n < 4:
 		must(m, m.Vacuum(m.Context()))
 	case n < 8:
-		must(m, m.SealPages())
+		must(m, m.SealPages(m.Context()))
 	case n < 18:
 		must(m, m.Tick(m.Context()))
 	case len(m.txns) == 0 || n < 45 && len(m.txns) < 4:

@@ -157,7 +157,7 @@ func (o *output) write(job *slabJob, slab *segment.EncodedSlab) error {
 		o.endGroup()
 	}
 	if o.open == nil {
-		store, id := o.txn.store, o.txn.newSegment()
+		store, id := o.txn.store, o.txn.newFile(foundation.Segment)
 		file, err := store.node.Create(o.ctx, id)
 		if err != nil {
 			return err

@@ -73,8 +73,8 @@ func (s *Store) appendRun(ctx context.Context, sources []source, l layout, part 
 
 // readPages gives the rows of a run's last count pages to add.
 func (s *Store) readPages(ctx context.Context, arena *memory.Arena, l layout, run *catalog.Run, count int64, add func(*vector.Batch) error) error {
-	place, log := tableFile{l.relation.ID, run.Log}, s.node.Open(run.Log, run.Last.End())
-	pages, err := page.Read(ctx, log, s.files.identity(run.Log), run.Last, int(count))
+	place := tableFile{l.relation.ID, run.Log}
+	pages, err := s.readAnyCopy(ctx, run, count)
 	if err != nil {
 		return s.opened.note(place, err)
 	}
@@ -84,7 +84,7 @@ func (s *Store) readPages(ctx context.Context, arena *memory.Arena, l layout, ru
 	defer gathered.Release()
 	for i, encoded := range pages {
 		if err := page.Decode(decoded, l.columns, encoded); err != nil {
-			return s.opened.note(place, sqlerr.New(sqlerr.DataCorrupted, "page log %q is damaged: %w", log.Name(), err))
+			return s.opened.note(place, sqlerr.New(sqlerr.DataCorrupted, "page log %q is damaged: %w", run.Log, err))
 		}
 		if gathered.Append(decoded); gathered.Len >= vector.BatchRows || i == len(pages)-1 {
 			if err := add(gathered); err != nil {

@@ -19,20 +19,25 @@ import (
 // meanwhile, the error is catalog.ErrInputsChanged. Rewrites may run side by side.
 func (s *Statement) Rewrite(ctx context.Context, relation *catalog.Relation, inputs []*catalog.Part) (err error) {
 	defer sqlerr.Recover(&err)
-	store, l := s.txn.store, layoutOf(relation)
-	t := store.Begin()
+	t := s.txn.store.Begin()
 	defer t.Rollback()
+	groups, err := t.rewriteOnLoader(ctx, layoutOf(relation), inputs)
+	if err != nil {
+		return err
+	}
+	t.changes = []catalog.Change{func(e *catalog.Edit) error { return e.Replace(inputs, groups) }}
+	return t.Commit(ctx)
+}
+
+// rewrite writes the rows of parts as new groups, on this node.
+func (t *Txn) rewrite(ctx context.Context, l layout, inputs []*catalog.Part) ([]*catalog.Group, error) {
 	var out sink
 	if group := inputs[0].Group; group != nil {
 		out = newStream(t.newTableOutput(ctx, l), group.Bucket)
 	} else {
-		out = t.newSink(ctx, l)
+		out = t.newLocalSink(ctx, l)
 	}
-	groups, err := fill(out, func(add func(*vector.Batch) error) error { return store.readParts(ctx, l, inputs, add) })
-	if err != nil {
-		return err
-	}
-	return store.catalog.Commit(ctx, func(e *catalog.Edit) error { return e.Replace(inputs, groups) })
+	return fill(out, func(add func(*vector.Batch) error) error { return t.store.readParts(ctx, l, inputs, add) })
 }
 
 // readParts gives the rows of runs or of groups to add, keeping the sort order of groups.

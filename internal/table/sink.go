@@ -18,8 +18,8 @@ type sink interface {
 	close()
 }
 
-// newSink returns a sink for rows in any order.
-func (t *Txn) newSink(ctx context.Context, l layout) sink {
+// newLocalSink returns a sink for rows in any order, which works on this node.
+func (t *Txn) newLocalSink(ctx context.Context, l layout) sink {
 	if l.relation.Options.Ordered() {
 		return newStream(t.newTableOutput(ctx, l), 0)
 	}

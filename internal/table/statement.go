@@ -76,7 +76,7 @@ func (s *Statement) Alter(change catalog.Change) error {
 }
 
 // Truncate empties a table of the rows that are committed now, and of the transaction's own.
-func (s *Statement) Truncate(_ context.Context, relation *catalog.Relation) error {
+func (s *Statement) Truncate(ctx context.Context, relation *catalog.Relation) error {
 	relation, err := s.table(relation)
 	if err != nil {
 		return err
@@ -86,7 +86,11 @@ func (s *Statement) Truncate(_ context.Context, relation *catalog.Relation) erro
 		t.truncated = append(t.truncated, relation.ID)
 		t.store.countTruncation(relation.ID, 1)
 	}
-	seen, own := t.store.catalog.Snapshot(), t.own(relation)
+	seen, err := t.store.catalog.Confirm(ctx)
+	if err != nil {
+		return err
+	}
+	own := t.own(relation)
 	own.discard()
 	return s.Alter(func(e *catalog.Edit) error {
 		// Two transactions that each replace the rows must not leave the rows of both.

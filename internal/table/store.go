@@ -3,170 +3,219 @@ package table
 import (
 	"context"
 	"errors"
-	"path/filepath"
+	"log/slog"
 	"sync"
 	"sync/atomic"
-
-	"github.com/gofrs/flock"
+	"time"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/rpc"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/blob"
 	"github.com/basalt/basalt/internal/storage/foundation"
-	"github.com/basalt/basalt/internal/storage/vfs"
 )
 
-// localNode is the name of the Foundation node in a cluster of one.
-const localNode = "foundation-1"
+// followInterval is how often a node with no statements catches up with the metadata.
+const followInterval = time.Second
 
-// Config describes a cluster of one.
-type Config struct {
-	// Dir holds the metadata in meta, and the rows in data.
-	Dir  string
+var errStopping = sqlerr.New(sqlerr.AdminShutdown, "the node is stopping")
+
+// ClusterConfig describes a node of a cluster.
+type ClusterConfig struct {
+	Backend  catalog.Backend
+	Endpoint *rpc.Endpoint
+	Roster   member.Roster
+	// Disk is nil unless the node is a Foundation node. It has the endpoint's name.
+	Disk foundation.Node
 	Pool *memory.Pool
+	// Alone promises that no other process can reach the backend, which spares statements a read.
+	Alone bool
 }
 
-// Store is the tables of a cluster. It is safe for concurrent use.
+// Store is the tables of a cluster, as one node uses them. Every node has one, whatever its
+// roles. It is safe for concurrent use.
 type Store struct {
-	pool    *memory.Pool
-	cache   *blob.Cache
-	catalog *catalog.Catalog
-	node    foundation.Node
-	files   files
-	log     *pageLog
-	opened  opened
+	pool     *memory.Pool
+	cache    *blob.Cache
+	catalog  *catalog.Catalog
+	source   string // of the metadata, for messages
+	alone    bool
+	endpoint *rpc.Endpoint
+	roster   member.Roster
+	node     foundation.Node // this node's disk, or nil
+	files    files
+	log      *pageLog
+	loaders  loaders
+	opened   opened
+	stamped  sharedMap[string, *catalog.Snapshot]
 	// sorters and outputs count those that share the memory for sorting, and for encoding.
 	sorters, outputs atomic.Int64
 	// release undoes what Open did before it called New.
 	release func() error
 
+	// life ends at Close, which then waits for the work that runs on behalf of other nodes.
+	life    context.Context
+	stop    context.CancelFunc
+	working sync.WaitGroup
+
 	mu         sync.Mutex
 	truncating map[catalog.ID]int
-
-	stampMu sync.Mutex
-	stamped uint64
 }
 
-// Open starts a cluster of one in a folder, which it creates if need be, and locks.
-func Open(ctx context.Context, cfg Config) (_ *Store, err error) {
-	data, err := vfs.OpenDir(filepath.Join(cfg.Dir, "data"))
+// Join starts a node's store. It refuses metadata that does not describe the node's disk.
+func Join(ctx context.Context, cfg ClusterConfig) (_ *Store, err error) {
+	opening := catalog.Config{Node: cfg.Endpoint.Name(), Shared: !cfg.Alone}
+	if cfg.Disk != nil {
+		disk, err := Examine(ctx, cfg.Disk)
+		if err != nil {
+			return nil, err
+		}
+		opening.Accept = func(allowed foundation.Stamp) error { return disk.check(allowed, cfg.Backend.Name()) }
+	}
+	s := &Store{
+		pool: cfg.Pool, source: cfg.Backend.Name(), alone: cfg.Alone, endpoint: cfg.Endpoint, roster: cfg.Roster, node: cfg.Disk,
+		truncating: map[catalog.ID]int{},
+	}
+	if s.catalog, err = catalog.Open(ctx, cfg.Backend, opening); err != nil {
+		return nil, err
+	}
+	s.files.cluster, s.files.held = s.catalog.Cluster(), map[uint64]bool{}
+	if _, err = s.epoch(ctx); err == nil && s.node != nil {
+		err = s.Stamp(ctx, s.node)
+	}
 	if err != nil {
-		return nil, sqlerr.New(sqlerr.IOError, "could not open the data folder: %w", err)
+		s.catalog.Close()
+		return nil, err
 	}
-	lock := flock.New(filepath.Join(cfg.Dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, sqlerr.New(sqlerr.IOError, "could not lock the data folder: %w", err)
-	} else if !locked {
-		return nil, sqlerr.New(sqlerr.ObjectInUse, "data folder %q is in use by another process", cfg.Dir)
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.cache, s.log = blob.NewCache(s.pool), startPageLog(s)
+	if s.node != nil {
+		foundation.Serve(s.endpoint, s.node)
 	}
-	etcd, err := catalog.StartEmbedded(ctx, filepath.Join(cfg.Dir, "meta"))
-	if err != nil {
-		return nil, errors.Join(err, lock.Unlock())
-	}
-	release := func() error {
-		etcd.Close()
-		return lock.Unlock()
-	}
-	s, err := New(ctx, etcd, foundation.NewLocal(localNode, data), cfg.Pool)
-	if err != nil {
-		return nil, errors.Join(err, release())
-	}
-	s.release = release
-	return s, nil
-}
-
-// New starts a store on the given metadata and node. It refuses metadata that does not describe
-// the node's files, since the collector would then take them for garbage.
-func New(ctx context.Context, backend catalog.Backend, node foundation.Node, pool *memory.Pool) (*Store, error) {
-	c, err := catalog.Open(backend, func(metadata foundation.Stamp) error {
-		return checkStamp(ctx, node, metadata, backend.Name())
+	s.endpoint.Handle(rpc.Data, loadMethod, func(ctx context.Context, stream *rpc.Stream) error {
+		return s.work(ctx, func(ctx context.Context) error { return s.serveLoad(ctx, stream) })
 	})
-	if err != nil {
-		return nil, err
+	handle(s, sealMethod, s.sealOwn)
+	handle(s, usageMethod, s.usage)
+	handle(s, forgetMethod, s.forget)
+	handle(s, reportMethod, s.report)
+	if !s.alone {
+		s.working.Go(s.follow)
 	}
-	s := &Store{pool: pool, cache: blob.NewCache(pool), catalog: c, node: node, truncating: map[catalog.ID]int{}}
-	s.files = files{cluster: c.Cluster(), epoch: c.Epoch(), held: map[foundation.FileID]struct{}{}}
-	if err := s.stamp(ctx); err != nil {
-		c.Close()
-		return nil, err
-	}
-	s.log = startPageLog(s)
 	return s, nil
 }
 
-func checkStamp(ctx context.Context, node foundation.Node, metadata foundation.Stamp, source string) error {
-	disk, err := node.Stamp(ctx)
-	if err != nil {
-		return err
+// work runs something for another node, unless the store has closed. Close cancels and awaits it.
+func (s *Store) work(ctx context.Context, run func(context.Context) error) error {
+	s.mu.Lock()
+	if s.life.Err() != nil {
+		s.mu.Unlock()
+		return errStopping
 	}
-	files, err := node.List(ctx)
-	if err != nil {
-		return err
-	}
-	var fault string
-	switch {
-	case disk.Cluster == "" && len(files) == 0:
-		return nil
-	case metadata.Cluster == "":
-		fault = "is missing"
-	case disk.Cluster == "":
-		fault = "cannot be matched to the data files, whose stamp.json is missing"
-	case disk.Cluster != metadata.Cluster:
-		fault = "belongs to another cluster than the data files"
-	case disk.Version > metadata.Version:
-		fault = "is older than the data files"
-	default:
-		return nil
-	}
-	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the metadata in %q %s", source, fault).
-		WithHint("Nothing was deleted. Restore the metadata and the data files from the same copy.")
-}
-
-// stamp records on the node how far the metadata has come.
-func (s *Store) stamp(ctx context.Context) error {
-	s.stampMu.Lock()
-	defer s.stampMu.Unlock()
-	version := s.catalog.Snapshot().Version()
-	if version == s.stamped {
-		return nil
-	}
-	err := s.node.SetStamp(ctx, foundation.Stamp{Cluster: s.catalog.Cluster(), Version: version})
-	if err == nil {
-		s.stamped = version
+	s.working.Add(1)
+	s.mu.Unlock()
+	defer s.working.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	err := run(ctx)
+	if err != nil && s.life.Err() != nil {
+		return errStopping
 	}
 	return err
 }
 
+func handle[Req, Reply any](s *Store, method rpc.Method[Req, Reply], serve func(context.Context, Req) (Reply, error)) {
+	method.Handle(s.endpoint, func(ctx context.Context, request Req) (reply Reply, err error) {
+		err = s.work(ctx, func(ctx context.Context) (err error) {
+			reply, err = serve(ctx, request)
+			return err
+		})
+		return reply, err
+	})
+}
+
+// follow keeps the node within reach of the newest commits, and takes a new epoch after a fence.
+func (s *Store) follow() {
+	for failing := false; ; {
+		select {
+		case <-s.life.Done():
+			return
+		case <-time.After(followInterval):
+		}
+		_, err := s.catalog.Confirm(s.life)
+		if err == nil && s.roster.Self().Up {
+			_, err = s.epoch(s.life)
+		}
+		if err != nil && !failing && s.life.Err() == nil {
+			slog.Warn("could not follow the metadata", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+// epoch returns the node's epoch, which is a new one if the node was fenced.
+func (s *Store) epoch(ctx context.Context) (uint32, error) {
+	epoch, err := s.catalog.Epoch(ctx)
+	s.files.renew(epoch)
+	return epoch, err
+}
+
 // Close stops the store. Every transaction must have ended.
-func (s *Store) Close() error {
+func (s *Store) Close() (err error) {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.working.Wait()
 	s.log.close()
+	if s.alone && s.node != nil {
+		err = s.Stamp(context.Background(), s.node)
+	}
 	s.catalog.Close()
-	err := s.stamp(context.Background())
 	if s.release != nil {
 		err = errors.Join(err, s.release())
 	}
 	return err
 }
 
-// Catalog returns the newest committed definitions.
+// Catalog returns the newest committed definitions that the node knows. They may lack what other
+// nodes committed in the last second.
 func (s *Store) Catalog() *catalog.Snapshot { return s.catalog.Snapshot() }
+
+// Confirm returns definitions with every commit that any node has acknowledged.
+func (s *Store) Confirm(ctx context.Context) (*catalog.Snapshot, error) {
+	return s.catalog.Confirm(ctx)
+}
 
 // Alter commits one change to the definitions.
 func (s *Store) Alter(ctx context.Context, change catalog.Change) error {
 	return s.catalog.Commit(ctx, change)
 }
 
-// Node is where the files are.
-func (s *Store) Node() foundation.Node { return s.node }
+// Endpoint is how the node calls the others.
+func (s *Store) Endpoint() *rpc.Endpoint { return s.endpoint }
 
-// Truncating reports whether an open transaction has truncated a table. Compaction asks after
-// it takes its snapshot, and then leaves the table alone, so that it never mixes the rows that
-// are to go with those that are to stay.
-func (s *Store) Truncating(table catalog.ID) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.truncating[table] > 0
+// Roster is the node's picture of the cluster.
+func (s *Store) Roster() member.Roster { return s.roster }
+
+// Disk returns the disk of a Foundation node, which may be this one.
+func (s *Store) Disk(name string) foundation.Node {
+	if s.node != nil && name == s.node.Name() {
+		return s.node
+	}
+	return foundation.NewRemote(s.endpoint, name)
+}
+
+// Eligible lists the Foundation nodes that are up and may be given a space's files.
+func (s *Store) Eligible(space catalog.Space) (nodes []member.Member) {
+	for _, m := range s.roster.Members() {
+		if m.Up && m.Roles.Has(member.Foundation) && space.Admits(m.Name) {
+			nodes = append(nodes, m)
+		}
+	}
+	return nodes
 }
 
 func (s *Store) countTruncation(table catalog.ID, change int) {

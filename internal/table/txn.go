@@ -32,9 +32,11 @@ type Txn struct {
 	truncated []catalog.ID
 	arena     *memory.Arena
 
-	// files lists what the transaction's writers made, on whichever goroutine.
-	filesMu sync.Mutex
-	files   []foundation.FileID
+	// lots has the files of the transaction's writers, which run on whichever goroutine. Those
+	// of this node take their names from names.
+	lotsMu sync.Mutex
+	lots   []lot
+	names  *namer
 }
 
 // Begin starts a transaction, in which each statement sees all that was committed before it.
@@ -44,11 +46,20 @@ func (s *Store) Begin() *Txn { return &Txn{store: s} }
 func (t *Txn) KeepSnapshot() { t.keepSnapshot = true }
 
 // Statement starts a statement. Several may be open at once.
-func (t *Txn) Statement(context.Context) (*Statement, error) {
+func (t *Txn) Statement(ctx context.Context) (*Statement, error) {
 	if t.ended {
 		return nil, errEnded
 	}
 	c := t.store.catalog
+	if t.kept == nil {
+		if _, err := c.Confirm(ctx); err != nil {
+			return nil, err
+		}
+		// A pin counts only while the node has an epoch.
+		if _, err := t.store.epoch(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if t.keepSnapshot && t.kept == nil {
 		t.kept = c.Pin(nil)
 	}
@@ -87,11 +98,12 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 	if len(t.writers) > 0 {
 		return sqlerr.New(sqlerr.Internal, "commit with a writer still open")
 	}
-	c, hasPages := &commit{changes: t.changes}, false
+	c, hasPages := &commit{node: t.store.endpoint.Name(), lots: t.lots, changes: t.changes}, false
 	for _, own := range t.tables {
 		for _, part := range own.parts {
 			a := addition{table: own.relation, group: part.group}
 			if part.group == nil {
+				a.space = t.definitions().SpaceOf(own.relation)
 				a.encoded, a.page.Rows, hasPages = page.Encode(own.columns, part.rows), int64(part.rows.Len), true
 			}
 			c.appends = append(c.appends, a)
@@ -103,7 +115,7 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case hasPages:
-		return t.store.log.submit(c)
+		return t.store.log.commit(ctx, c)
 	}
 	return t.store.catalog.Commit(ctx, c.apply)
 }
@@ -126,8 +138,8 @@ func (t *Txn) Rollback() {
 	for _, table := range t.truncated {
 		t.store.countTruncation(table, -1)
 	}
-	if len(t.files) > 0 {
-		t.store.files.release(t.files...)
+	if len(t.lots) > 0 {
+		t.store.files.release(t.lots...)
 	}
 	if t.arena != nil {
 		t.arena.Close()
@@ -135,13 +147,35 @@ func (t *Txn) Rollback() {
 	t.tables = nil
 }
 
-// newSegment names a file that stays until the transaction ends.
-func (t *Txn) newSegment() foundation.FileID {
-	id := t.store.files.hold(foundation.Segment)
-	t.filesMu.Lock()
-	defer t.filesMu.Unlock()
-	t.files = append(t.files, id)
-	return id
+// definitions returns recent definitions, with those that the transaction has changed.
+func (t *Txn) definitions() *catalog.Snapshot {
+	if t.preview != nil {
+		return t.preview
+	}
+	return t.store.catalog.Snapshot()
+}
+
+// newLot holds file names until the transaction ends.
+func (t *Txn) newLot() lot {
+	t.lotsMu.Lock()
+	defer t.lotsMu.Unlock()
+	return t.addLot()
+}
+
+func (t *Txn) addLot() lot {
+	l := t.store.files.hold()
+	t.lots = append(t.lots, l)
+	return l
+}
+
+// newFile names a file, for any node, that stays until the transaction ends.
+func (t *Txn) newFile(kind foundation.Kind) foundation.FileID {
+	t.lotsMu.Lock()
+	defer t.lotsMu.Unlock()
+	if t.names == nil {
+		t.names = &namer{lot: t.addLot()}
+	}
+	return t.names.next(kind)
 }
 
 func without[T comparable](list []T, item T) []T {

@@ -43,7 +43,7 @@ func (f *Flaky) SetFault(next func() Fault) {
 }
 
 // Swap implements catalog.Backend.
-func (f *Flaky) Swap(ctx context.Context, old, head []byte, writes []catalog.Write) ([]byte, error) {
+func (f *Flaky) Swap(ctx context.Context, swap catalog.Swap) (map[string][]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if late := f.delayed; late != nil {
@@ -54,10 +54,10 @@ func (f *Flaky) Swap(ctx context.Context, old, head []byte, writes []catalog.Wri
 	if f.next != nil {
 		fault = f.next()
 	}
-	deliver := func() { _, _ = f.Backend.Swap(context.WithoutCancel(ctx), old, head, writes) }
+	deliver := func() { _, _ = f.Backend.Swap(context.WithoutCancel(ctx), swap) }
 	switch fault {
 	case None:
-		return f.Backend.Swap(ctx, old, head, writes)
+		return f.Backend.Swap(ctx, swap)
 	case LoseReply:
 		deliver()
 	case Repeat:
