@@ -58,8 +58,8 @@ func TestDefinitions(t *testing.T) {
 		must(t, f.appendGroups(3))
 		must(t, f.commit(func(e *catalog.Edit) error { return e.DropDatabase(e.Database("d").ID) }))
 	})
-	if records, _ := memory.Read(t.Context(), ""); len(records) != 1 {
-		t.Errorf("dropping everything left %d records, want only the head", len(records))
+	if records, _ := memory.Read(t.Context(), ""); len(records) != 2 {
+		t.Errorf("dropping everything left %d records, want only the head and the node", len(records))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/basalt/basalt/internal/catalog"
 )
@@ -29,6 +30,10 @@ var ErrLost = errors.New("the connection was lost")
 // Flaky is a Backend whose swaps can be made to fail.
 type Flaky struct {
 	catalog.Backend
+	// Cut loses every request, reads included.
+	Cut atomic.Bool
+	// Reads and Swaps count the requests.
+	Reads, Swaps atomic.Int64
 
 	mu      sync.Mutex
 	next    func() Fault
@@ -42,8 +47,19 @@ func (f *Flaky) SetFault(next func() Fault) {
 	f.next = next
 }
 
+// Read implements catalog.Backend.
+func (f *Flaky) Read(ctx context.Context, from string) (map[string][]byte, error) {
+	if f.Reads.Add(1); f.Cut.Load() {
+		return nil, ErrLost
+	}
+	return f.Backend.Read(ctx, from)
+}
+
 // Swap implements catalog.Backend.
 func (f *Flaky) Swap(ctx context.Context, swap catalog.Swap) (map[string][]byte, error) {
+	if f.Swaps.Add(1); f.Cut.Load() {
+		return nil, ErrLost
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if late := f.delayed; late != nil {

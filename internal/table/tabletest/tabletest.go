@@ -61,9 +61,17 @@ func SchemaID(store *table.Store) catalog.ID {
 // CreateTable commits a table in Schema.
 func CreateTable(t testing.TB, store *table.Store, name string, columns []catalog.Column, options ...catalog.Option) *catalog.Relation {
 	t.Helper()
+	return CreateTableIn(t, store, 0, name, columns, options...)
+}
+
+// CreateTableIn is CreateTable in a storage space.
+func CreateTableIn(t testing.TB, store *table.Store, space catalog.ID, name string, columns []catalog.Column, options ...catalog.Option) *catalog.Relation {
+	t.Helper()
+	_, err := store.Confirm(t.Context())
+	must(t, err)
 	parsed, err := catalog.ParseOptions(columns, options)
 	must(t, err)
-	relation := &catalog.Relation{Name: name, SchemaID: SchemaID(store), Columns: columns, Options: parsed}
+	relation := &catalog.Relation{Name: name, SchemaID: SchemaID(store), SpaceID: space, Columns: columns, Options: parsed}
 	must(t, store.Alter(t.Context(), func(e *catalog.Edit) error { return e.CreateRelation(relation) }))
 	return relation
 }
