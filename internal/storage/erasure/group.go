@@ -26,7 +26,7 @@ type Segment struct {
 	Sum uint64
 	// Origin is the name under which the segment was written, if it has another now.
 	Origin foundation.FileID `json:",omitzero"`
-	// Parity is Node's share of a coded group's parity, unless that is empty.
+	// Parity is Node's share of a coded group's parity.
 	Parity ParityFile `json:",omitzero"`
 	// Copies are the segment's other files, in a group that is not coded.
 	Copies []Copy `json:",omitempty"`
@@ -57,7 +57,7 @@ type Member struct {
 	// Segment is an index of the group's segments, and Holder one of that segment's holders.
 	Segment, Holder int
 	Node            string
-	// ParityFile is zero if the member has no parity.
+	// ParityFile is zero if the group is not coded.
 	File, ParityFile foundation.FileID
 	// Bytes is the size of both files.
 	Bytes int64
@@ -69,6 +69,14 @@ func (m Member) Files() []foundation.FileID {
 		return []foundation.FileID{m.File}
 	}
 	return []foundation.FileID{m.File, m.ParityFile}
+}
+
+// Renamed returns the member with new names for its files.
+func (m Member) Renamed(newFile func(foundation.Kind) foundation.FileID) Member {
+	if m.File = newFile(foundation.Segment); len(m.Files()) > 1 {
+		m.ParityFile = newFile(foundation.Parity)
+	}
+	return m
 }
 
 // Coded reports whether the group has parity.
@@ -118,7 +126,10 @@ func (g Group) With(m Member) Group {
 		s.Copies = slices.Clone(s.Copies)
 		s.Copies[m.Holder-1] = Copy{m.Node, m.File}
 	} else {
-		s.Origin, s.Node, s.File, s.Parity.File = s.Identity(), m.Node, m.File, m.ParityFile
+		if m.File != s.File {
+			s.Origin = s.Identity()
+		}
+		s.Node, s.File, s.Parity.File = m.Node, m.File, m.ParityFile
 	}
 	return g
 }

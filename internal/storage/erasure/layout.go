@@ -196,8 +196,7 @@ func (l *layout) dataSpot(member int, offset int64) spot {
 	return spot{number, stripe, slot}
 }
 
-// spotsOf yields the blocks of both of a member's files, each in its file's order, and those of
-// one band together.
+// spotsOf lists a member's data blocks in a band, and then its parity.
 func (l *layout) spotsOf(member int, number int64) (spots []spot) {
 	b := l.band(number)
 	for offset := int64(0); offset < b.bytes[member]; offset += b.blockBytes {
