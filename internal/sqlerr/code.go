@@ -79,6 +79,7 @@ const (
 	InvalidTableDefinition        Code = "42P16"
 	InvalidObjectDefinition       Code = "42P17"
 	IndeterminateDatatype         Code = "42P18"
+	InsufficientResources         Code = "53000"
 	DiskFull                      Code = "53100"
 	OutOfMemory                   Code = "53200"
 	TooManyConnections            Code = "53300"

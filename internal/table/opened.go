@@ -1,7 +1,6 @@
 package table
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -13,9 +12,11 @@ import (
 	"github.com/basalt/basalt/internal/storage/segment"
 )
 
-// source is some slabs of a view: a segment, or pages that are encoded in memory.
+// source is some slabs of a view: a group, or pages that are encoded in memory.
 type source struct {
-	file      foundation.FileID // zero for pages
+	// file is a group's first, and places parallel to its slabs. Pages have neither.
+	file      foundation.FileID
+	places    []Place
 	slabs     []segment.Slab
 	addSketch func(sketch *encoding.Sketch, ordinal int)
 }
@@ -32,7 +33,8 @@ func slabsOf(sources []source) []segment.Slab {
 // what is new.
 type opened struct {
 	views    sharedMap[catalog.ID, *View]
-	segments sharedMap[foundation.FileID, *openSegment]
+	groups   sharedMap[groupKey, *openGroup]
+	segments sharedMap[foundation.FileID, *segment.Reader]
 	runs     sharedMap[runKey, *openRun]
 	damaged  sharedMap[tableFile, struct{}]
 }
@@ -41,57 +43,6 @@ type opened struct {
 type tableFile struct {
 	table catalog.ID
 	file  foundation.FileID
-}
-
-type openSegment struct {
-	reader *segment.Reader
-	source
-}
-
-// appendGroup opens a group's segments.
-func (s *Store) appendGroup(ctx context.Context, sources []source, l layout, group *catalog.Group) ([]source, error) {
-	for _, stored := range group.Segments {
-		open, ok := s.opened.segments.get(stored.File)
-		if !ok {
-			var err error
-			if open, err = s.openSegment(ctx, l, stored); err != nil {
-				return nil, s.opened.note(tableFile{l.relation.ID, stored.File}, err)
-			}
-			open = s.opened.segments.add(stored.File, open)
-		}
-		sources = append(sources, open.source)
-	}
-	return sources, nil
-}
-
-func (s *Store) openSegment(ctx context.Context, l layout, stored catalog.Segment) (*openSegment, error) {
-	file := s.node.Open(stored.File, stored.Bytes)
-	reader, err := segment.Open(ctx, file, s.files.identity(stored.File), s.cache)
-	if err != nil {
-		return nil, err
-	}
-	slabs, rows := reader.Slabs(l.columns), int64(0)
-	for i, slab := range slabs {
-		slabs[i] = &watchedSlab{slab, &s.opened, tableFile{l.relation.ID, stored.File}}
-		rows += int64(slab.Rows())
-	}
-	if rows != stored.Rows {
-		return nil, sqlerr.New(sqlerr.DataCorrupted, "segment file %q has %d rows, and should have %d", file.Name(), rows, stored.Rows)
-	}
-	addSketch := func(sketch *encoding.Sketch, ordinal int) { reader.AddToSketch(l.columns[ordinal].ID, sketch) }
-	return &openSegment{reader, source{stored.File, slabs, addSketch}}, nil
-}
-
-// watchedSlab records the damage that scans find.
-type watchedSlab struct {
-	segment.Slab
-	opened *opened
-	place  tableFile
-}
-
-func (w *watchedSlab) Chunk(ctx context.Context, ordinal int) ([]byte, func(), error) {
-	data, release, err := w.Slab.Chunk(ctx, ordinal)
-	return data, release, w.opened.note(w.place, err)
 }
 
 // note records that a read failed, if for damage, and returns the error.
@@ -109,9 +60,10 @@ func (o *opened) prune(newest *catalog.Snapshot, dead func(foundation.FileID) bo
 		outdated := view.contents != newest.Contents(id) || newest.RelationByID(id) == nil
 		return outdated && (len(files) == 0 || slices.ContainsFunc(files, dead))
 	})
-	o.segments.deleteIf(func(id foundation.FileID, open *openSegment) bool {
+	o.groups.deleteIf(func(_ groupKey, open *openGroup) bool { return slices.ContainsFunc(open.group.Files(), dead) })
+	o.segments.deleteIf(func(id foundation.FileID, reader *segment.Reader) bool {
 		if dead(id) {
-			open.reader.Close()
+			reader.Close()
 		}
 		return dead(id)
 	})

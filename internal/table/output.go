@@ -2,15 +2,15 @@ package table
 
 import (
 	"context"
-	"errors"
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/sqlerr"
-	"github.com/basalt/basalt/internal/storage/foundation"
 	"github.com/basalt/basalt/internal/storage/segment"
 	"github.com/basalt/basalt/internal/vector"
 )
@@ -22,6 +22,11 @@ const (
 	slabShare    = 32
 	// encodingShare is the fraction of the budget that one output's slabs in flight may take.
 	encodingShare = 8
+	// holdingShare is the fraction of the budget for the slabs that wait to be dealt to a group's
+	// segments, and again for the groups that are ending.
+	holdingShare = 8
+	// usualShrinkage is assumed until a slab has been encoded.
+	usualShrinkage = 4 * 16
 	// syncWorkers is how many finished files wait for their fsync together, and so share
 	// commits of the file system's journal.
 	syncWorkers = 32
@@ -36,9 +41,11 @@ type output struct {
 	ctx  context.Context
 	fail context.CancelCauseFunc
 
-	workers      int
-	segmentBytes int64
-	slabLimit    int
+	to        *destination
+	workers   int
+	slabLimit int
+	// shrinkage is how many times smaller than its vectors the last slab became, in sixteenths.
+	shrinkage atomic.Int64
 
 	encoders chan *slabEncoder
 	queue    chan *slabJob
@@ -47,10 +54,14 @@ type output struct {
 	written chan struct{}
 	stopped bool
 
-	// These belong to the goroutine that writes.
-	open   *groupWriter
-	groups []*catalog.Group
-	syncs  errgroup.Group
+	// These belong to the goroutine that writes. A full group waits until the open one is large
+	// enough to code, and takes its rows if it never is.
+	full, open *groupWriter
+	groups     []*catalog.Group
+	syncs      errgroup.Group
+	// ending bounds the bytes that groups hold while they end.
+	ending      *semaphore.Weighted
+	endingBytes int64
 }
 
 type slabEncoder struct {
@@ -69,24 +80,19 @@ type slabJob struct {
 	encoded chan *segment.EncodedSlab
 }
 
-// groupWriter is a group in the making. At width 1 it is one segment, with no parity.
-type groupWriter struct {
-	*segment.Writer
-	file  foundation.File
-	group *catalog.Group
-}
-
-// newTableOutput returns an output that follows the table's segment_size.
+// newTableOutput returns an output that follows the table's storage space and segment_size.
 func (t *Txn) newTableOutput(ctx context.Context, l layout) *output {
-	segmentBytes := l.relation.Options.MaxSegmentBytes()
-	return t.newOutput(ctx, l, segmentBytes, int(min(maxSlabBytes, segmentBytes/4)))
+	return t.newOutput(ctx, l, t.tableDestination(l.relation), int(min(maxSlabBytes, l.relation.Options.MaxSegmentBytes()/4)))
 }
 
-func (t *Txn) newOutput(ctx context.Context, l layout, segmentBytes int64, slabLimit int) *output {
+func (t *Txn) newOutput(ctx context.Context, l layout, to *destination, slabLimit int) *output {
 	t.store.outputs.Add(1)
-	o := &output{layout: l, txn: t, segmentBytes: segmentBytes, slabLimit: slabLimit, arena: t.store.pool.NewArena(), written: make(chan struct{})}
+	o := &output{layout: l, txn: t, to: to, slabLimit: slabLimit, arena: t.store.pool.NewArena(), written: make(chan struct{})}
+	o.shrinkage.Store(usualShrinkage)
+	o.endingBytes = max(1, o.budget()/holdingShare)
+	o.ending = semaphore.NewWeighted(o.endingBytes)
 	o.ctx, o.fail = context.WithCancelCause(ctx)
-	o.workers = max(1, min(runtime.GOMAXPROCS(0), int(o.budget()/encodingShare)/o.slabBytes()))
+	o.workers = max(1, min(runtime.GOMAXPROCS(0), int(o.budget()/encodingShare)/o.mostSlabBytes()))
 	o.encoders, o.queue = make(chan *slabEncoder, o.workers), make(chan *slabJob, o.workers+1)
 	o.blank = make(chan *segment.EncodedSlab, cap(o.queue)+1)
 	for range o.workers {
@@ -99,8 +105,17 @@ func (t *Txn) newOutput(ctx context.Context, l layout, segmentBytes int64, slabL
 
 func (o *output) budget() int64 { return o.txn.store.pool.Limit() / o.txn.store.outputs.Load() }
 
-// slabBytes is the most that the next slab may take as vectors.
-func (o *output) slabBytes() int { return max(1, min(o.slabLimit, int(o.budget()/slabShare))) }
+func (o *output) mostSlabBytes() int { return max(1, min(o.slabLimit, int(o.budget()/slabShare))) }
+
+// slabBytes is the most that the next slab may take as vectors. Where groups are small, it aims at
+// one slab for each segment, which then need no cutting.
+func (o *output) slabBytes() int {
+	if o.to.space.ID == 0 {
+		return o.mostSlabBytes()
+	}
+	encoded := min(o.to.groupBytes(o.to.space.Width)/10*9, o.budget()/holdingShare) / int64(o.to.space.Width)
+	return max(1, min(o.mostSlabBytes(), int(encoded*o.shrinkage.Load()/16)))
+}
 
 func (o *output) newBatch() *vector.Batch { return vector.NewBatch(o.arena, o.relation.Types()) }
 
@@ -131,7 +146,11 @@ func (o *output) submit(job slabJob) error {
 			slab = new(segment.EncodedSlab)
 		}
 		o.guard(func() error {
-			encoder.EncodeOver(slab, job.rows(encoder.scratch))
+			rows := job.rows(encoder.scratch)
+			encoder.EncodeOver(slab, rows)
+			if o.to.space.ID != 0 {
+				o.shrinkage.Store(max(16, 16*int64(copiedBytes(rows, 0, rows.Len))/slabCost(slab, o.layout)))
+			}
 			job.done()
 			return nil
 		})
@@ -146,46 +165,75 @@ func (o *output) writeAll() {
 	for job := range o.queue {
 		slab := <-job.encoded
 		o.guard(func() error { return o.write(job, slab) })
-		o.blank <- slab
 	}
-	o.endGroup()
+	o.guard(o.endGroups)
+	for _, w := range []*groupWriter{o.full, o.open} {
+		if w != nil {
+			w.close()
+		}
+	}
 	_ = o.syncs.Wait() // Their errors went to fail.
 }
 
-func (o *output) write(job *slabJob, slab *segment.EncodedSlab) error {
-	if o.open != nil && (job.startsGroup || o.open.SizeWith(slab) > o.segmentBytes && o.open.Size() >= o.relation.Options.FullSegmentBytes()) {
-		o.endGroup()
+func (o *output) write(job *slabJob, slab *segment.EncodedSlab) (err error) {
+	switch {
+	case o.open == nil:
+	case job.startsGroup || o.open.degraded():
+		err = o.endGroups()
+	case o.open.isFull(slab):
+		if err = o.end(&o.full); err == nil {
+			o.full, o.open = o.open, nil
+		}
+	}
+	if err != nil {
+		return err
 	}
 	if o.open == nil {
-		store, id := o.txn.store, o.txn.newFile(foundation.Segment)
-		file, err := store.node.Create(o.ctx, id)
-		if err != nil {
-			return err
-		}
-		group := &catalog.Group{Bucket: job.bucket, Segments: []catalog.Segment{{File: id, Node: store.node.Name()}}}
-		o.open = &groupWriter{segment.NewWriter(file, store.files.identity(id), o.columns), file, group}
-		o.groups = append(o.groups, group)
+		o.open = o.newGroup(job.bucket)
 	}
-	o.open.group.Segments[0].Rows += int64(slab.Rows())
-	return o.open.Add(slab)
+	if err := o.open.add(slab); err != nil || o.open.isSmall() {
+		return err
+	}
+	return o.end(&o.full)
 }
 
-func (o *output) endGroup() {
-	w := o.open
-	if o.open = nil; w == nil {
-		return
+func (o *output) endGroups() error {
+	if o.full != nil && o.open != nil && o.full.hasRoomFor(o.open) {
+		o.full.absorb(o.open)
+		o.open = nil
 	}
+	if err := o.end(&o.full); err != nil {
+		return err
+	}
+	return o.end(&o.open)
+}
+
+// end takes a group, if there is one, and makes it durable in the background.
+func (o *output) end(place **groupWriter) error {
+	w := *place
+	if w == nil {
+		return nil
+	}
+	weight := min(w.memoryBytes(), o.endingBytes)
+	if err := o.ending.Acquire(o.ctx, weight); err != nil {
+		return err
+	}
+	*place, o.groups = nil, append(o.groups, w.group)
 	o.syncs.Go(func() error {
-		o.guard(func() error {
-			err := w.Finish()
-			w.group.Segments[0].Bytes = w.Size()
-			return errors.Join(err, w.file.Sync())
-		})
-		if err := w.file.Close(); err != nil {
-			o.fail(err)
-		}
+		defer o.ending.Release(weight)
+		defer w.close()
+		o.guard(w.finish)
 		return nil
 	})
+	return nil
+}
+
+// recycle offers the memory of a slab that has been written.
+func (o *output) recycle(slab *segment.EncodedSlab) {
+	select {
+	case o.blank <- slab:
+	default:
+	}
 }
 
 func (o *output) stop() {
@@ -198,15 +246,33 @@ func (o *output) stop() {
 
 func (o *output) finish() ([]*catalog.Group, error) {
 	o.stop()
+	o.reinforce()
 	if err := context.Cause(o.ctx); err != nil {
 		return nil, err
 	}
 	return o.groups, nil
 }
 
+// reinforce moves what was written early off the nodes that have failed since.
+func (o *output) reinforce() {
+	var moves errgroup.Group
+	moves.SetLimit(o.workers)
+	for _, group := range o.groups {
+		moves.Go(func() error {
+			o.guard(func() error {
+				group.Segments = o.txn.store.groups.disks.Reinforce(o.ctx, group.Stored(), o.to.placer).Segments
+				return nil
+			})
+			return nil
+		})
+	}
+	_ = moves.Wait() // Their errors went to fail.
+}
+
 func (o *output) close() {
 	o.fail(errEnded)
 	o.stop()
 	o.arena.Close()
+	o.to.placer.Close()
 	o.txn.store.outputs.Add(-1)
 }

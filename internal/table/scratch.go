@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/basalt/basalt/internal/catalog"
@@ -28,7 +27,7 @@ type stretch struct {
 }
 
 func (t *Txn) newScratch(ctx context.Context, l layout, slabBytes int) *scratch {
-	return &scratch{stream: newStream(t.newOutput(ctx, l, math.MaxInt64, slabBytes), 0)}
+	return &scratch{stream: newStream(t.newOutput(ctx, l, t.scratchDestination(l.relation), slabBytes), 0)}
 }
 
 func (s *scratch) put(bucket catalog.Bucket, batch *vector.Batch) (stretch, error) {
@@ -52,13 +51,18 @@ func (s *scratch) startReading() error {
 	if err != nil {
 		return err
 	}
-	sources, err := s.txn.store.appendGroup(s.ctx, nil, s.layout, groups[0])
+	var sources []source
+	for _, group := range groups {
+		if sources, err = s.txn.store.appendGroup(s.ctx, sources, s.layout, group); err != nil {
+			return err
+		}
+	}
 	s.slabs = slabsOf(sources)
 	var start int64
 	for _, slab := range s.slabs {
 		s.starts, start = append(s.starts, start), start+int64(slab.Rows())
 	}
-	return err
+	return nil
 }
 
 // read gives the rows of some stretches, which ascend, to add.

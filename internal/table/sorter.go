@@ -246,20 +246,21 @@ func (s *sorter) write(bucket catalog.Bucket) error {
 	if len(s.keys) > 0 {
 		sorted = order.RowsParallel(s.arena, rows, s.keys, s.workers)
 	}
-	total := rows.Len
-	slabRows := max(1, min(segment.MaxSlabRows, s.slabBytes()/(ownedBytes(rows)/total+1)))
+	total, rowBytes := rows.Len, ownedBytes(rows)/rows.Len+1
 	var unencoded atomic.Int64
-	unencoded.Store(int64((total + slabRows - 1) / slabRows))
-	done := func() {
-		if unencoded.Add(-1) == 0 {
-			rows.Release()
-			memory.Free(s.arena, sorted)
+	unencoded.Store(int64(total))
+	for from := 0; from < total; {
+		count := max(1, min(segment.MaxSlabRows, s.slabBytes()/rowBytes, total-from))
+		done := func() {
+			if unencoded.Add(-int64(count)) == 0 {
+				rows.Release()
+				memory.Free(s.arena, sorted)
+			}
 		}
-	}
-	for from := 0; from < total; from += slabRows {
-		if err := s.submit(slabJob{bucket: bucket, startsGroup: from == 0, rows: rowsOf(rows, sorted, from, min(from+slabRows, total)), done: done}); err != nil {
+		if err := s.submit(slabJob{bucket: bucket, startsGroup: from == 0, rows: rowsOf(rows, sorted, from, from+count), done: done}); err != nil {
 			return err
 		}
+		from += count
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ type View struct {
 	contents  *catalog.Contents
 	sources   []source
 	slabs     []segment.Slab
+	places    func() []Place
 	rows      int64
 	stats     []lazyStats
 	estimates *estimates
@@ -52,6 +53,9 @@ func (s *Store) view(ctx context.Context, relation *catalog.Relation, contents *
 	}
 	var sources []source
 	l := layoutOf(relation)
+	if err := s.openGroups(ctx, l, parts); err != nil {
+		return nil, err
+	}
 	for _, part := range parts {
 		var err error
 		if part.Run != nil {
@@ -80,6 +84,7 @@ func scanRank(part *catalog.Part) catalog.Bucket {
 // newView takes over the estimates of an earlier view, which may be nil, if they still serve.
 func newView(store *Store, relation *catalog.Relation, sources []source, earlier *View) *View {
 	v := &View{store: store, relation: relation, sources: sources, slabs: slabsOf(sources), stats: make([]lazyStats, len(relation.Columns))}
+	v.places = sync.OnceValue(func() []Place { return placesOf(sources) })
 	for _, slab := range v.slabs {
 		v.rows += int64(slab.Rows())
 	}
@@ -100,6 +105,9 @@ func (v *View) Rows() int64 { return v.rows }
 // Slabs lists the rows: in load order, or by bucket and then pages if the table has a time key
 // or clustering key. The caller must not change the result.
 func (v *View) Slabs() []segment.Slab { return v.slabs }
+
+// Places says where each of Slabs is stored. The caller must not change the result.
+func (v *View) Places() []Place { return v.places() }
 
 // Stats describes a column.
 func (v *View) Stats(ordinal int) ColumnStats {

@@ -81,6 +81,9 @@ func (s *EncodedSlab) chunk(ordinal int) []byte {
 // SizeBytes is the size of the slab's chunks.
 func (s *EncodedSlab) SizeBytes() int { return len(s.data) }
 
+// ChunkBytes is the size of one of them.
+func (s *EncodedSlab) ChunkBytes(ordinal int) int { return len(s.chunk(ordinal)) }
+
 // AddToSketch counts a column's values in sketch.
 func (s *EncodedSlab) AddToSketch(ordinal int, sketch *encoding.Sketch) error {
 	c := &s.columns[ordinal]

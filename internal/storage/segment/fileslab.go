@@ -3,6 +3,7 @@ package segment
 import (
 	"context"
 
+	"github.com/basalt/basalt/internal/storage/blob"
 	"github.com/basalt/basalt/internal/storage/encoding"
 	"github.com/basalt/basalt/internal/types"
 )
@@ -11,6 +12,7 @@ import (
 type fileSlab struct {
 	*storedSlab
 	segment *Reader
+	file    blob.Redundant
 	number  int
 	places  []int // of each column among the stored ones, or -1
 }
@@ -34,25 +36,27 @@ func (s *fileSlab) Chunk(ctx context.Context, ordinal int) (data []byte, release
 		return data, release, nil
 	}
 	return r.cache.Load(ctx, &chunk.slot, chunk.size, func(data []byte) error {
-		if err := r.read(ctx, data, chunk.offset); err != nil {
-			return err
-		}
-		return s.verify(data, place)
+		return s.file.Try(ctx, func(way blob.Reader) error {
+			if err := read(ctx, way, data, chunk.offset); err != nil {
+				return err
+			}
+			return s.verify(way, data, place)
+		})
 	})
 }
 
 // verify also parses the chunk, since only here can a fault in it be laid at the file's door.
-func (s *fileSlab) verify(data []byte, place int) error {
+func (s *fileSlab) verify(file blob.Reader, data []byte, place int) error {
 	r, column := s.segment, s.segment.columns[place]
 	if checksum(data, r.identity, s.number, column.ID) != s.chunks[place].sum {
-		return r.damaged("column %d of slab %d, at byte %d, fails its checksum", column.ID, s.number, s.chunks[place].offset)
+		return damaged(file, "column %d of slab %d, at byte %d, fails its checksum", column.ID, s.number, s.chunks[place].offset)
 	}
 	reader := encoding.NewReader(nil)
 	if err := reader.Reset(column.Type, data); err != nil {
-		return r.damaged("in column %d of slab %d, %w", column.ID, s.number, err)
+		return damaged(file, "in column %d of slab %d, %w", column.ID, s.number, err)
 	}
 	if reader.Rows() != s.rows {
-		return r.damaged("column %d of slab %d has %d rows, not %d", column.ID, s.number, reader.Rows(), s.rows)
+		return damaged(file, "column %d of slab %d has %d rows, not %d", column.ID, s.number, reader.Rows(), s.rows)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 // Reader is an open segment. It is safe for concurrent use. Cached chunks belong to the Reader, so
 // a file should have only one.
 type Reader struct {
-	file     blob.Reader
+	file     blob.Redundant
 	identity Identity
 	cache    *blob.Cache
 
@@ -37,59 +37,72 @@ type storedChunk struct {
 	slot   blob.Slot
 }
 
+// footerGuessBytes are read from the end of a file in the hope that they hold its footer, which
+// saves a round trip to another node.
+const footerGuessBytes = 16 << 10
+
 // Open reads and verifies a segment's footer.
-func Open(ctx context.Context, file blob.Reader, identity Identity, cache *blob.Cache) (*Reader, error) {
-	r := &Reader{file: file, identity: identity, cache: cache}
-	footer, err := r.readFooter(ctx)
+func Open(ctx context.Context, file blob.Redundant, identity Identity, cache *blob.Cache) (r *Reader, err error) {
+	err = file.Try(ctx, func(way blob.Reader) error {
+		r = &Reader{file: file, identity: identity, cache: cache}
+		footer, err := readFooter(ctx, way, identity)
+		if err != nil {
+			return err
+		}
+		if err := r.parseFooter(footer, way.Size()-trailerBytes-int64(len(footer))); err != nil {
+			return damaged(way, "in the footer, %w", err)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
-	}
-	if err := r.parseFooter(footer, file.Size()-trailerBytes-int64(len(footer))); err != nil {
-		return nil, r.damaged("in the footer, %w", err)
 	}
 	return r, nil
 }
 
-func (r *Reader) damaged(format string, args ...any) error {
-	return sqlerr.New(sqlerr.DataCorrupted, "segment file \"%s\" is damaged: %w", r.file.Name(), fmt.Errorf(format, args...))
+func damaged(file blob.Reader, format string, args ...any) error {
+	return sqlerr.New(sqlerr.DataCorrupted, "segment file \"%s\" is damaged: %w", file.Name(), fmt.Errorf(format, args...))
 }
 
-func (r *Reader) read(ctx context.Context, p []byte, offset int64) error {
-	switch err := r.file.ReadAt(ctx, p, offset); {
+func read(ctx context.Context, file blob.Reader, p []byte, offset int64) error {
+	switch err := file.ReadAt(ctx, p, offset); {
 	case err == nil:
 		return nil
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return r.damaged("it ends before byte %d", offset+int64(len(p)))
+		return damaged(file, "it ends before byte %d", offset+int64(len(p)))
 	case ctx.Err() != nil:
 		return err
 	default:
-		return sqlerr.New(sqlerr.IOError, "could not read segment file \"%s\": %w", r.file.Name(), err)
+		return sqlerr.New(sqlerr.IOError, "could not read segment file \"%s\": %w", file.Name(), err)
 	}
 }
 
-func (r *Reader) readFooter(ctx context.Context) ([]byte, error) {
-	before := r.file.Size() - trailerBytes
-	if before < 0 {
-		return nil, r.damaged("it has only %d bytes", r.file.Size())
+func readFooter(ctx context.Context, file blob.Reader, identity Identity) ([]byte, error) {
+	if file.Size() < trailerBytes {
+		return nil, damaged(file, "it has only %d bytes", file.Size())
 	}
-	trailer := make([]byte, trailerBytes)
-	if err := r.read(ctx, trailer, before); err != nil {
+	end := make([]byte, min(footerGuessBytes, file.Size()))
+	if err := read(ctx, file, end, file.Size()-int64(len(end))); err != nil {
 		return nil, err
 	}
+	trailer := end[len(end)-trailerBytes:]
 	size, version := int64(binary.LittleEndian.Uint32(trailer)), binary.LittleEndian.Uint32(trailer[4:])
-	if string(trailer[trailerBytes-len(magic):]) != magic || size > before {
-		return nil, r.damaged("it does not end as a segment does")
+	if string(trailer[trailerBytes-len(magic):]) != magic || size > file.Size()-trailerBytes {
+		return nil, damaged(file, "it does not end as a segment does")
 	}
-	summed := make([]byte, size+trailerBytes-unsummedBytes)
-	if err := r.read(ctx, summed, before-size); err != nil {
-		return nil, err
+	if unread := size + trailerBytes - int64(len(end)); unread > 0 {
+		end = append(make([]byte, unread, size+trailerBytes), end...)
+		if err := read(ctx, file, end[:unread], file.Size()-int64(len(end))); err != nil {
+			return nil, err
+		}
 	}
-	if checksum(summed, r.identity, footerSlab, 0) != binary.LittleEndian.Uint64(trailer[8:]) {
-		return nil, r.damaged("the footer fails its checksum, or belongs to another segment")
+	summed := end[int64(len(end))-size-trailerBytes : len(end)-unsummedBytes]
+	if checksum(summed, identity, footerSlab, 0) != binary.LittleEndian.Uint64(trailer[8:]) {
+		return nil, damaged(file, "the footer fails its checksum, or belongs to another segment")
 	}
 	if version != formatVersion {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "segment file \"%s\" has format version %d, but this server reads only version %d",
-			r.file.Name(), version, formatVersion).WithHint("Use the release of Basalt that wrote it, or a newer one.")
+			file.Name(), version, formatVersion).WithHint("Use the release of Basalt that wrote it, or a newer one.")
 	}
 	return summed[:size], nil
 }
@@ -157,14 +170,17 @@ func (r *Reader) Close() {
 
 // Slabs returns the segment's slabs with the given columns, which are found by ID and have their
 // stored types. A column that the segment lacks is NULL.
-func (r *Reader) Slabs(columns []Column) []Slab {
+func (r *Reader) Slabs(columns []Column) []Slab { return r.SlabsFrom(r.file, columns) }
+
+// SlabsFrom is Slabs for a caller who knows better where the bytes are by now. All share the cache.
+func (r *Reader) SlabsFrom(file blob.Redundant, columns []Column) []Slab {
 	places := make([]int, len(columns))
 	for i, c := range columns {
 		places[i] = r.find(c.ID)
 	}
 	views, slabs := make([]fileSlab, len(r.slabs)), make([]Slab, len(r.slabs))
 	for i := range views {
-		views[i] = fileSlab{&r.slabs[i], r, i, places}
+		views[i] = fileSlab{&r.slabs[i], r, file, i, places}
 		slabs[i] = &views[i]
 	}
 	return slabs

@@ -65,7 +65,7 @@ func newCache(t testing.TB) (*blob.Cache, *memory.Pool) {
 }
 
 func open(file []byte, identity Identity, cache *blob.Cache) (*Reader, error) {
-	return Open(context.Background(), blob.NewReader(bytes.NewReader(file), int64(len(file)), testName), identity, cache)
+	return Open(context.Background(), blob.Only(blob.NewReader(bytes.NewReader(file), int64(len(file)), testName)), identity, cache)
 }
 
 func readColumn(s Slab, ordinal int, t types.Type) (values []types.Value, err error) {

@@ -60,6 +60,20 @@ func (w *Writer) Add(s *EncodedSlab) error {
 	return w.write(s.data)
 }
 
+// ShareSketches leaves each column's sketch, for all of a group's rows, to one of its segments. A
+// group is only ever read whole, and a sketch in every segment would swell a small one.
+func ShareSketches(group []*Writer) {
+	for ordinal := range group[0].sketches {
+		keeper := group[ordinal%len(group)]
+		for _, w := range group {
+			if w != keeper {
+				keeper.sketches[ordinal].Merge(&w.sketches[ordinal])
+				w.sketches[ordinal] = encoding.Sketch{}
+			}
+		}
+	}
+}
+
 // Finish writes the footer.
 func (w *Writer) Finish() error {
 	var sketches []byte
