@@ -28,10 +28,6 @@ const (
 // MaxSegmentBytes is the size past which a segment group is split.
 func (o *Options) MaxSegmentBytes() int64 { return cmp.Or(o.SegmentBytes, defaultSegmentBytes) }
 
-// FullSegmentBytes is the size from which a group is left alone. A writer never ends a smaller
-// one for its size, so merging always ends.
-func (o *Options) FullSegmentBytes() int64 { return o.MaxSegmentBytes() / 3 }
-
 // Ordered reports whether the table keeps its rows exactly in load order.
 func (o *Options) Ordered() bool { return o.TimeKey == 0 && len(o.ClusteringKey) == 0 }
 

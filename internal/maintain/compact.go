@@ -59,7 +59,7 @@ func (c *compaction) plan(snapshot *catalog.Snapshot) (tasks []task, moving bool
 	if tasks = conversions(&relation.Options, parts, c.survey.Sealed); len(tasks) > 0 {
 		return tasks, false
 	}
-	if tasks = c.policy.merges(&relation.Options, parts); len(tasks) > 0 || c.moved {
+	if tasks = c.policy.merges(&relation.Options, parts, c.store.FullGroupBytes(snapshot, relation)); len(tasks) > 0 || c.moved {
 		return tasks, false
 	}
 	space := snapshot.SpaceOf(relation)

@@ -70,9 +70,10 @@ func conversions(options *catalog.Options, parts []*catalog.Part, sealed func(*c
 	return stretches(options, parts, func(part *catalog.Part) bool { return part.Run != nil && sealed(part.Run) })
 }
 
-func (p policy) merges(options *catalog.Options, parts []*catalog.Part) (tasks []task) {
+// merges leaves alone the groups that have fullBytes.
+func (p policy) merges(options *catalog.Options, parts []*catalog.Part, fullBytes int64) (tasks []task) {
 	open := func(part *catalog.Part) bool {
-		return part.Group != nil && part.Size().Bytes < options.FullSegmentBytes()
+		return part.Group != nil && part.Size().Bytes < fullBytes
 	}
 	for _, groups := range stretches(options, parts, open) {
 		for len(groups) > 1 {

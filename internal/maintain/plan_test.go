@@ -17,7 +17,7 @@ func groupOf(bytes int64) *catalog.Part {
 // settle merges until the policy is content, and returns the parts and the bytes that it wrote.
 func (p policy) settle(parts []*catalog.Part) (_ []*catalog.Part, written int64) {
 	for {
-		tasks := p.merges(new(catalog.Options), parts)
+		tasks := p.merges(new(catalog.Options), parts, new(catalog.Options).MaxSegmentBytes()/3)
 		if len(tasks) == 0 {
 			return parts, written
 		}

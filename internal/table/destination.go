@@ -30,16 +30,8 @@ type destination struct {
 	tableBytes atomic.Int64
 }
 
-// snapshot has the newest storage spaces, the transaction's own included.
-func (t *Txn) snapshot() *catalog.Snapshot {
-	if t.preview != nil {
-		return t.preview
-	}
-	return t.store.catalog.Snapshot()
-}
-
 func (t *Txn) tableDestination(relation *catalog.Relation) *destination {
-	snapshot, g := t.snapshot(), &t.store.groups
+	snapshot, g := t.definitions(), &t.store.groups
 	d := g.sizing(snapshot, relation)
 	d.placer = t.newPlacer(d.space)
 	if d.space.ID != 0 {
@@ -48,7 +40,7 @@ func (t *Txn) tableDestination(relation *catalog.Relation) *destination {
 	}
 	// The built-in space keeps a table together, if possible on the writer's own disk.
 	home := g.disks.Endpoint.Name()
-	if !g.hasDisk {
+	if t.store.node == nil {
 		for part := range snapshot.Contents(relation.ID).Parts() {
 			if part.Group != nil {
 				home = part.Group.Segments[0].Node
@@ -62,9 +54,9 @@ func (t *Txn) tableDestination(relation *catalog.Relation) *destination {
 // scratchDestination is for rows that are never committed: this node's disk, or else the table's
 // space, so that they are no easier to lose than the rest of the load.
 func (t *Txn) scratchDestination(relation *catalog.Relation) *destination {
-	snapshot, g := t.snapshot(), &t.store.groups
+	snapshot, g := t.definitions(), &t.store.groups
 	d := &destination{space: snapshot.SpaceOf(relation), segmentBytes: math.MaxInt64 / catalog.MaxWidth}
-	if g.hasDisk {
+	if t.store.node != nil {
 		d.space, _ = snapshot.SpaceByID(0)
 	}
 	d.placer = t.newPlacer(d.space)
@@ -112,13 +104,8 @@ const fullShare = 3
 // FullGroupBytes is the size from which compaction should leave a table's groups alone. A writer
 // never ends a smaller one for its size, so merging always ends.
 func (s *Store) FullGroupBytes(snapshot *catalog.Snapshot, relation *catalog.Relation) int64 {
-	d, up := s.groups.sizing(snapshot, relation), 0
-	for _, node := range member.Up(s.groups.disks.Roster, member.Foundation) {
-		if d.space.Admits(node) {
-			up++
-		}
-	}
-	return d.groupBytes(max(1, min(d.space.Width, up))) / fullShare
+	d := s.groups.sizing(snapshot, relation)
+	return d.groupBytes(max(1, min(d.space.Width, len(s.Eligible(d.space))))) / fullShare
 }
 
 // tableUsage is the bytes that a table's groups take, by storage space and node.

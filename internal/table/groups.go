@@ -5,26 +5,22 @@ import (
 	"sync/atomic"
 
 	"github.com/basalt/basalt/internal/catalog"
-	"github.com/basalt/basalt/internal/member"
-	"github.com/basalt/basalt/internal/rpc"
 	"github.com/basalt/basalt/internal/storage/erasure"
-	"github.com/basalt/basalt/internal/storage/foundation"
 )
 
 // groupStore is what a store needs to keep segment groups across the cluster's disks.
 type groupStore struct {
 	disks    erasure.Disks
-	hasDisk  bool
 	onDamage atomic.Pointer[func(erasure.Damage)]
 	ledgers  sharedMap[catalog.ID, *erasure.Ledger] // by storage space
 	usage    sharedMap[catalog.ID, *tableUsage]
 }
 
-func (s *Store) startGroups(endpoint *rpc.Endpoint, roster member.Roster, node func(name string) foundation.Node, hasDisk bool) {
+func (s *Store) startGroups() {
 	g := &s.groups
-	g.disks = erasure.Disks{Endpoint: endpoint, Roster: roster, Node: node, Pool: s.pool, Identity: s.files.identity, Report: g.report}
-	if g.hasDisk = hasDisk; hasDisk {
-		g.disks.Serve()
+	g.disks = erasure.Disks{Endpoint: s.endpoint, Roster: s.roster, Node: s.Disk, Pool: s.pool, Identity: s.files.identity, Report: g.report}
+	if s.node != nil {
+		g.disks.Serve(s.work)
 	}
 }
 

@@ -49,6 +49,7 @@ type Store struct {
 	log      *pageLog
 	loaders  loaders
 	opened   opened
+	groups   groupStore
 	stamped  sharedMap[string, *catalog.Snapshot]
 	// sorters and outputs count those that share the memory for sorting, and for encoding.
 	sorters, outputs atomic.Int64
@@ -90,6 +91,7 @@ func Join(ctx context.Context, cfg ClusterConfig) (_ *Store, err error) {
 		return nil, err
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
+	s.startGroups()
 	s.cache, s.log = blob.NewCache(s.pool), startPageLog(s)
 	if s.node != nil {
 		foundation.Serve(s.endpoint, s.node)

@@ -66,7 +66,7 @@ func (f faults) lost(s *Segment) error {
 	for _, node := range slices.Sorted(maps.Keys(f)) {
 		names, reasons = append(names, fmt.Sprintf("%q", node)), append(reasons, fmt.Sprintf("%s: %v", node, f[node]))
 		if _, lost := rpc.Unreachable(f[node]); lost {
-			code, hint = sqlerr.IOError, "The rows can be read again when enough of those nodes are back."
+			code, hint = sqlerr.SystemError, "The rows can be read again when enough of those nodes are back."
 		}
 	}
 	return sqlerr.New(code, "segment %q cannot be read: too much of its group is down or damaged, on nodes %s", s.File, strings.Join(names, ", ")).

@@ -48,10 +48,15 @@ var (
 	restoreMethod = rpc.Method[restoreRequest, struct{}]{Plane: rpc.Data, Name: "erasure.restore"}
 )
 
-// Serve makes this node, which has a disk, do its part of Verify and Restore.
-func (d *Disks) Serve() {
-	verifyMethod.Handle(d.Endpoint, func(ctx context.Context, r verifyRequest) (struct{}, error) { return struct{}{}, d.verify(ctx, r) })
-	restoreMethod.Handle(d.Endpoint, func(ctx context.Context, r restoreRequest) (struct{}, error) { return struct{}{}, d.restore(ctx, r) })
+// Serve makes this node, which has a disk, do its part of Verify and Restore. Each job runs inside
+// work, which lets the owner of the memory wait for it.
+func (d *Disks) Serve(work func(context.Context, func(context.Context) error) error) {
+	verifyMethod.Handle(d.Endpoint, func(ctx context.Context, r verifyRequest) (struct{}, error) {
+		return struct{}{}, work(ctx, func(ctx context.Context) error { return d.verify(ctx, r) })
+	})
+	restoreMethod.Handle(d.Endpoint, func(ctx context.Context, r restoreRequest) (struct{}, error) {
+		return struct{}{}, work(ctx, func(ctx context.Context) error { return d.restore(ctx, r) })
+	})
 }
 
 // Verify has a member's node read all of it, parity included, at up to bytesPerSecond unless that

@@ -80,9 +80,8 @@ type settlement struct {
 	group  Group
 	// homeless lists the members that no node has a receipt for. One with no Node is yet untried.
 	homeless []Member
-	// put writes a member on its node. Its failures are that node's if the member is at hand.
-	put    func(context.Context, Member) error
-	atHand bool
+	// put writes a member on its node.
+	put func(context.Context, Member) error
 }
 
 // errNoNode is the failure of a settlement that has run out of nodes.
@@ -96,11 +95,10 @@ func (s *settlement) run(ctx context.Context) error {
 		}
 		for i, err := range inParallel(len(tried), func(i int) error { return s.put(ctx, tried[i]) }) {
 			m := tried[i]
-			lost, _ := rpc.Unreachable(err)
 			switch {
 			case err == nil:
 				continue
-			case blameless(ctx, err), !s.atHand && lost != m.Node && !sqlerr.Is(err, sqlerr.DiskFull):
+			case blameless(ctx, err), isSourceFault(err, m.Node):
 				return err
 			}
 			s.placer.shun(m.Node, err)
@@ -108,6 +106,13 @@ func (s *settlement) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isSourceFault reports whether a member failed for want of its bytes, so that no other node
+// would do better than target.
+func isSourceFault(err error, target string) bool {
+	node, lost := rpc.Unreachable(err)
+	return lost && node != target || sqlerr.Is(err, sqlerr.DataCorrupted) || sqlerr.Is(err, sqlerr.SystemError)
 }
 
 func sameMember(m Member) func(Member) bool {

@@ -132,7 +132,7 @@ func (l *lane) Write(p []byte) (_ int, err error) {
 // startStreaming creates the files. A coded group may start with too few nodes, like one that
 // loses them later.
 func (w *Writer) startStreaming() error {
-	s := settlement{placer: w.placer, group: w.group, homeless: w.group.Members(), atHand: true}
+	s := settlement{placer: w.placer, group: w.group, homeless: w.group.Members()}
 	s.put = func(ctx context.Context, m Member) (err error) {
 		w.lanes[m.Segment].files, err = createMember(ctx, w.disks.Node(m.Node), m)
 		return err
@@ -247,13 +247,13 @@ func (w *Writer) Finish() (_ Group, err error) {
 			l.Parity.Sum = l.paritySum.Sum64()
 		}
 	}
-	s := settlement{placer: w.placer, group: w.group, homeless: w.group.Members(), put: w.putFromMemory, atHand: true}
+	s := settlement{placer: w.placer, group: w.group, homeless: w.group.Members(), put: w.putFromMemory}
 	if w.streaming {
 		if err := w.eachLane((*lane).finish); err != nil {
 			return Group{}, err
 		}
 		s.homeless = slices.DeleteFunc(s.homeless, func(m Member) bool { return w.lanes[m.Segment].err == nil })
-		s.put, s.atHand = w.putFromNodes, false
+		s.put = w.putFromNodes
 	}
 	if err = s.run(w.ctx); errors.Is(err, errNoNode) && s.group.Coded() {
 		s.copyInstead()

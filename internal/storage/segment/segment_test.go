@@ -171,7 +171,7 @@ func TestFileCutAfterOpening(t *testing.T) {
 	cache, _ := newCache(t)
 	file := writeSegment(t, 40)
 	content := bytes.NewReader(file)
-	r, err := Open(t.Context(), blob.NewReader(content, content.Size(), testName), testIdentity, cache)
+	r, err := Open(t.Context(), blob.Only(blob.NewReader(content, content.Size(), testName)), testIdentity, cache)
 	if err != nil {
 		t.Fatal(err)
 	}
