@@ -13,19 +13,27 @@ import (
 	"github.com/basalt/basalt/internal/vector"
 )
 
-const (
+// These sizes are variables so that tests can reach every path with few rows.
+var (
 	// shareGroups is the most groups in a worker's table, which then stays in the last cache.
 	shareGroups = 1<<18 - vector.BatchRows
 	// A table that fills with fewer than minRowsPerGroup rows for each group does not repay its
 	// lookups. The next skippedTables then take each row as a group, skippedGroups at a time.
-	minRowsPerGroup = 1.25
-	skippedTables   = 64
-	skippedGroups   = 1 << 15
-
-	// partitions are told apart by the low bits of the hash, which tables do not use.
-	partitions = 256
+	skippedTables = 64
+	skippedGroups = 1 << 15
 	// mergeGroups is the size at which a merge's table still fits the second-level cache.
 	mergeGroups = 1 << 14
+	// looseGroups is how many groups a worker's pieces may hold, however often each is repeated.
+	looseGroups = 1 << 21
+)
+
+const (
+	minRowsPerGroup = 1.25
+	// partitions are told apart by the low bits of the hash, which tables do not use.
+	partitions = 256
+	// Pieces are merged early once they hold each group maxRepeats times, so that memory grows
+	// with the groups and not with the rows.
+	maxRepeats = 4
 )
 
 // hashed numbers groups through a hash table on each worker.
@@ -43,6 +51,10 @@ type hashedShare struct {
 	// rows counts those since the table was last emptied.
 	rows, skipping int
 	pieces         []*piece
+	// held counts the groups of the pieces, whose repeats are next measured at measureAt.
+	held, measureAt int
+	// merging is where dropRepeats works.
+	merging *hashedShare
 }
 
 // piece is the groups that were taken out of a table, in the order of their partitions.
@@ -57,14 +69,18 @@ func newHashed(g *grouping, groups float64) *hashed {
 	h := &hashed{grouping: g, shares: make([]*hashedShare, g.query.Workers)}
 	if !g.byRuns {
 		// An estimate that is too high costs more than growing does.
-		h.expected = int(min(groups, shareGroups) / 4)
+		h.expected = int(min(groups, float64(shareGroups)) / 4)
 	}
 	return h
 }
 
+func (h *hashed) newShare(groups int) *hashedShare {
+	return &hashedShare{hashed: h, table: keytable.New(h.arena, h.keys.stored, groups), states: newStates(h.arena, h.folds)}
+}
+
 func (h *hashed) share(worker int) share {
 	if h.shares[worker] == nil {
-		s := &hashedShare{hashed: h, table: keytable.New(h.arena, h.keys.stored, h.expected), states: newStates(h.arena, h.folds)}
+		s := h.newShare(h.expected)
 		if len(h.keys.packed) > 0 && len(h.keys.loose) > 0 {
 			s.memo.FirstSpan = h.keys.packing.Span()
 		}
@@ -78,11 +94,13 @@ func (s *hashedShare) assign(keys []*vector.Vector, n int, to *assignment) state
 	case s.skipping > 0 && groups >= skippedGroups:
 		s.skipping--
 		s.cut()
+		s.dropRepeats()
 	case groups >= shareGroups:
 		if float64(s.rows) < minRowsPerGroup*float64(groups) {
 			s.skipping = skippedTables
 		}
 		s.cut()
+		s.dropRepeats()
 	}
 	s.rows += n
 	if s.skipping > 0 {
@@ -115,14 +133,52 @@ func (s *hashedShare) cut() {
 	p.keys.Gather(keys, order)
 	for _, v := range keys.Columns { // The piece goes on using the strings' bytes.
 		memory.Free(s.arena, v.Words)
+		memory.Free(s.arena, v.Nulls)
 	}
 	s.states.save(p.partials, order)
 	memory.Free(s.arena, hashes)
 	memory.Free(s.arena, order)
 
-	s.pieces, s.rows = append(s.pieces, p), 0
+	s.pieces, s.rows, s.held = append(s.pieces, p), 0, s.held+p.keys.Len
 	s.states.reset()
 	s.memo.Forget()
+}
+
+// dropRepeats merges the pieces, if their first partition shows that far fewer groups would be left.
+func (s *hashedShare) dropRepeats() {
+	if s.held < max(s.measureAt, looseGroups) {
+		return
+	}
+	if s.merging == nil {
+		s.merging = s.newShare(0)
+	}
+	merged := s.merging
+	m := s.newMerger(merged.table, merged.states)
+	if repeats := m.addPartitions(s.pieces, 0, 1); repeats >= maxRepeats*m.table.Len() {
+		for partition := 1; partition < partitions; partition++ {
+			if m.table.Len() >= mergeGroups {
+				merged.cut()
+			}
+			m.addPartitions(s.pieces, partition, partition+1)
+		}
+		merged.cut()
+		for _, p := range s.pieces {
+			p.release(s.arena)
+		}
+		s.pieces, s.held, merged.pieces, merged.held = merged.pieces, merged.held, nil, 0
+	}
+	m.table.Reset()
+	m.states.reset()
+	s.measureAt = s.held + s.held/2
+}
+
+func (p *piece) release(arena *memory.Arena) {
+	for _, v := range p.keys.Columns {
+		memory.Free(arena, v.Data)
+	}
+	p.keys.Release()
+	p.partials.Release()
+	memory.Free(arena, p.hashes)
 }
 
 // sort lists the groups by partition.
@@ -169,11 +225,9 @@ func (h *hashed) emit(out exec.Sink) {
 		return func(merge int) {
 			m.table.Reset()
 			m.states.reset()
-			for _, p := range pieces {
-				w.Check()
-				m.add(p, int(p.starts[merge*width]), int(p.starts[(merge+1)*width]))
-			}
+			m.addPartitions(pieces, merge*width, (merge+1)*width)
 			for from := 0; from < m.table.Len(); from += vector.BatchRows {
+				w.Check()
 				emit(from, min(from+vector.BatchRows, m.table.Len()))
 			}
 		}
@@ -214,6 +268,15 @@ type merger struct {
 
 func (h *hashed) newMerger(table *keytable.Table, s states) *merger {
 	return &merger{table: table, states: s, keys: vector.NewBatch(nil, h.keys.stored), partials: vector.NewBatch(nil, make([]types.Type, len(h.folds)))}
+}
+
+// addPartitions takes partitions [from, to) of some pieces, and returns how many groups those held.
+func (m *merger) addPartitions(pieces []*piece, from, to int) (groups int) {
+	for _, p := range pieces {
+		m.add(p, int(p.starts[from]), int(p.starts[to]))
+		groups += int(p.starts[to] - p.starts[from])
+	}
+	return groups
 }
 
 func (m *merger) add(p *piece, from, end int) {
