@@ -81,7 +81,7 @@ func (j *journal) settle() (*state, error) {
 func (j *journal) prepare(base *state, s step) (*state, error) {
 	next, err := j.swap(base, s)
 	if sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
-		err = j.unreachable(errors.Unwrap(err))
+		err = j.unreachable(errors.New("a write got no reply"))
 	}
 	return next, err
 }

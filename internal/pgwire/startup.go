@@ -71,6 +71,10 @@ func (c *conn) start(version uint32, packet []byte, trusted bool) error {
 	if err != nil {
 		return err
 	}
+	// A password or a database that has just changed on another node must count here.
+	if _, err := c.server.engine.Store.Confirm(c.ctx); err != nil {
+		return err
+	}
 	if !trusted {
 		if err := c.authenticate(login.User); err != nil {
 			return err

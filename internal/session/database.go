@@ -1,9 +1,13 @@
 package session
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/member"
+	"github.com/basalt/basalt/internal/rpc"
 	"github.com/basalt/basalt/internal/sql/bind"
 	"github.com/basalt/basalt/internal/sqlerr"
 )
@@ -77,11 +81,26 @@ func (p *Portal) dropDatabase(drop *bind.DropDatabase) error {
 	}
 }
 
+// inUseMethod asks a SQL node whether it has sessions in a database. It is served from the
+// node's first session on.
+var inUseMethod = rpc.Method[catalog.ID, bool]{Plane: rpc.Admin, Name: "session.in-use"}
+
+func (e *Engine) inUse(_ context.Context, database catalog.ID) (bool, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.connected[database] > 0, nil
+}
+
 func (p *Portal) dropUnused(database *catalog.Database) error {
 	engine := p.session.engine
+	// A node that does not answer cannot keep the database. Its sessions find it empty.
+	elsewhere := slices.ContainsFunc(member.Up(engine.Store.Roster(), member.SQL), func(node string) bool {
+		used, _ := inUseMethod.Call(p.ctx, engine.Store.Endpoint(), node, database.ID)
+		return used
+	})
 	engine.mu.Lock()
 	defer engine.mu.Unlock()
-	if engine.connected[database.ID] > 0 {
+	if elsewhere || engine.connected[database.ID] > 0 {
 		return sqlerr.New(sqlerr.ObjectInUse, "database %q is being accessed by other users", database.Name)
 	}
 	if err := p.snapshot.Alter(func(e *catalog.Edit) error { return e.DropDatabase(database.ID) }); err != nil {

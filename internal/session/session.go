@@ -112,6 +112,7 @@ func (e *Engine) Connect(ctx context.Context, login Login, client Client) (_ *Se
 	}
 	if e.connected == nil {
 		e.connected = map[catalog.ID]int{}
+		inUseMethod.Handle(e.Store.Endpoint(), e.inUse)
 	}
 	e.connected[s.database.ID]++
 	return s, nil

@@ -35,6 +35,8 @@ type Flaky struct {
 	// Reads and Swaps count the requests.
 	Reads, Swaps atomic.Int64
 
+	lag atomic.Pointer[func()]
+
 	mu      sync.Mutex
 	next    func() Fault
 	delayed func()
@@ -47,11 +49,22 @@ func (f *Flaky) SetFault(next func() Fault) {
 	f.next = next
 }
 
+// SetLag has wait called as each request leaves, and as its reply arrives.
+func (f *Flaky) SetLag(wait func()) { f.lag.Store(&wait) }
+
+func (f *Flaky) travel() {
+	if wait := f.lag.Load(); wait != nil {
+		(*wait)()
+	}
+}
+
 // Read implements catalog.Backend.
 func (f *Flaky) Read(ctx context.Context, from string) (map[string][]byte, error) {
 	if f.Reads.Add(1); f.Cut.Load() {
 		return nil, ErrLost
 	}
+	f.travel()
+	defer f.travel()
 	return f.Backend.Read(ctx, from)
 }
 
@@ -60,6 +73,8 @@ func (f *Flaky) Swap(ctx context.Context, swap catalog.Swap) (map[string][]byte,
 	if f.Swaps.Add(1); f.Cut.Load() {
 		return nil, ErrLost
 	}
+	f.travel()
+	defer f.travel()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if late := f.delayed; late != nil {
