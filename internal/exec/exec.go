@@ -54,7 +54,12 @@ type Query struct {
 }
 
 // Run executes root, and calls emit with its batches one at a time, in row order.
-func (q *Query) Run(root Input, emit func(*vector.Batch) error) (err error) {
+func (q *Query) Run(root Input, emit func(*vector.Batch) error) error {
+	return q.Push(root, InOrder(root.Types, func(b *vector.Batch) { Must(emit(b)) }))
+}
+
+// Push executes root into a sink.
+func (q *Query) Push(root Input, out Sink) (err error) {
 	defer sqlerr.Recover(&err)
 	q.Arena = q.Pool.NewArena()
 	defer q.Arena.Close()
@@ -63,7 +68,7 @@ func (q *Query) Run(root Input, emit func(*vector.Batch) error) (err error) {
 	}
 	defer context.AfterFunc(q.Context, func() { q.canceled.Store(true) })()
 	q.canceled.CompareAndSwap(false, q.Context.Err() != nil)
-	root.Run(q, InOrder(root.Types, func(b *vector.Batch) { Must(emit(b)) }))
+	root.Run(q, out)
 	return nil
 }
 
@@ -82,6 +87,9 @@ func (p *Progress) Expect(rows int64) { p.total.Add(rows) }
 
 // Advance counts rows as read.
 func (p *Progress) Advance(rows int64) { p.done.Add(rows) }
+
+// Done is the count of rows that have been read.
+func (p *Progress) Done() int64 { return p.done.Load() }
 
 // Fraction is how far the query is, from 0 to 1.
 func (p *Progress) Fraction() float64 {

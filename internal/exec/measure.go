@@ -32,6 +32,12 @@ func (m *Measured) Run(q *Query, out Sink) {
 	})
 }
 
+// Include adds the Result of a copy that ran on another node, at the same time as the other copies.
+func (m *Measured) Include(rows int64, elapsed time.Duration, ran bool) {
+	m.rows.Add(rows)
+	m.elapsed, m.ran = max(m.elapsed, elapsed), m.ran || ran
+}
+
 // Result returns the rows produced, and the time that the operator and its inputs took, without
 // that of the operators which it pushed into. It returns false if the operator never ran.
 func (m *Measured) Result() (rows int64, elapsed time.Duration, ran bool) {

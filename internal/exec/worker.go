@@ -52,6 +52,9 @@ func (w *Worker) Evaluator(layout []expr.ColumnID) *expr.Evaluator {
 	return expr.NewEvaluator(w.phase.query.Env, w.Arena, layout)
 }
 
+// Morsel is the number of the morsel at hand.
+func (w *Worker) Morsel() int { return w.morsel }
+
 // Vector returns a scratch vector.
 func (w *Worker) Vector() *vector.Vector { return &vector.Vector{Arena: w.Arena} }
 

@@ -4,6 +4,7 @@
 package function
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -66,6 +67,8 @@ type Func struct {
 
 	// CalledOnNull is set if a NULL argument need not give NULL. Otherwise the function is strict.
 	CalledOnNull bool
+	// Local is set if the kernel reads the session's settings, which other nodes do not have.
+	Local bool
 	// Volatile is set if equal arguments may give different results within one statement.
 	Volatile bool
 	// Total is set if no argument makes the kernel fail, so that it may run on rows that the
@@ -84,8 +87,32 @@ var registry = map[string][]*Func{}
 func Register(funcs ...*Func) {
 	for _, f := range funcs {
 		registry[f.Name] = append(registry[f.Name], f)
+		Identify(fmt.Sprint(f.Name, f.Args, f.Variadic), f)
 	}
 }
+
+var byID, ids = map[string]*Func{}, map[*Func]string{}
+
+// Identify gives a function an ID that is the same on every node, and returns it. Register does so
+// itself; this is for the functions that SQL cannot name. It is called only while the program initialises.
+func Identify(id string, f *Func) *Func {
+	if byID[id] != nil {
+		panic("two functions have the ID " + id)
+	}
+	byID[id], ids[f] = f, id
+	return f
+}
+
+// ID names f to other nodes, or is empty if they cannot run it.
+func (f *Func) ID() string {
+	if f.Local {
+		return ""
+	}
+	return ids[f]
+}
+
+// ByID undoes ID. It returns nil for a function that this node lacks.
+func ByID(id string) *Func { return byID[id] }
 
 // Lookup returns the signatures of a name.
 func Lookup(name string) []*Func { return registry[name] }

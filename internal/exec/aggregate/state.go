@@ -193,7 +193,7 @@ func prefetch(words []int64, to *assignment) {
 // finish returns a fold's results, which are its partial values in place or converted in scratch.
 func finish(f *Fold, partial, scratch *vector.Vector) *vector.Vector {
 	switch {
-	case f.Func == function.Deviance:
+	case f.Func == function.Deviance && f.Result == types.Float8:
 		finishDeviance(scratch, partial)
 	case f.Func == function.Sum && f.Result.Kind == types.KindFloat4:
 		for i, x := range partial.Floats() {

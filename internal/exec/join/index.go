@@ -54,7 +54,13 @@ func newIndex(q *exec.Query, j *Join, rows *vector.Batch, arena *memory.Arena) *
 	if positions != nil {
 		n = len(positions)
 	}
+	for _, shared := range j.Shared {
+		shared.Sieve.Set(newMesh(shared.Pool.All(q, keys[shared.Key], arena), arena))
+	}
 	if n == 0 {
+		for i, sieve := range j.Sieves {
+			sieve.Set(newMesh(keys[i], arena))
+		}
 		return ix
 	}
 	sieves := j.Sieves
@@ -253,6 +259,9 @@ func bitmapOf(values []int64, lo, hi int64, arena *memory.Arena) vector.Mask {
 
 // newMesh describes keys that are not NULL to a scan.
 func newMesh(keys *vector.Vector, arena *memory.Arena) *exec.Mesh {
+	if keys.Len == 0 {
+		return &exec.Mesh{Lo: 1, Hi: 0, Bloom: []uint64{0}}
+	}
 	m := &exec.Mesh{Lo: math.MinInt64, Hi: math.MaxInt64, Count: keys.Len}
 	if keys.Type.Layout() == types.LayoutInt64 {
 		m.Lo, m.Hi = kernel.MinMax(keys.Words)

@@ -58,6 +58,23 @@ type Join struct {
 	Sieves []*exec.Sieve
 	// Repetitive lists the build side's string columns that have few distinct values.
 	Repetitive []int
+
+	// Collective says that other nodes wait for the probe side, which must then always run.
+	Collective bool
+	// Shared lists sieves that describe the build sides of all nodes.
+	Shared []SharedSieve
+}
+
+// SharedSieve is given the values that one of the keys has on any node.
+type SharedSieve struct {
+	Key   int
+	Sieve *exec.Sieve
+	Pool  KeyPool
+}
+
+// KeyPool returns the values that all nodes give it.
+type KeyPool interface {
+	All(q *exec.Query, own *vector.Vector, arena *memory.Arena) *vector.Vector
 }
 
 // Run implements exec.Operator.
@@ -65,7 +82,7 @@ func (j *Join) Run(q *exec.Query, out exec.Sink) {
 	arena := q.Pool.NewArena()
 	defer arena.Close()
 	rows := collect(q, j, arena)
-	if rows.Len == 0 && (j.Probe.Rows == None || j.Probe.Rows == Matched) {
+	if rows.Len == 0 && !j.Collective && (j.Probe.Rows == None || j.Probe.Rows == Matched) {
 		return
 	}
 	ix := newIndex(q, j, rows, arena)

@@ -20,6 +20,7 @@ type slabReader struct {
 	rows int
 	// skipped counts the blocks that zone maps rule out.
 	skipped  int
+	bytes    int64
 	decoders []*encoding.Reader
 	releases []func() // nil for a chunk that is not fetched
 
@@ -58,6 +59,7 @@ func (r *slabReader) column(column int) *encoding.Reader {
 	if r.releases[column] == nil {
 		chunk, release, err := r.slab.Chunk(r.ctx, r.columns[column].Ordinal)
 		exec.Must(err)
+		r.bytes += int64(len(chunk))
 		if r.releases[column] = release; r.decoders[column] == nil {
 			r.decoders[column] = encoding.NewReader(r.worker.Arena)
 		}

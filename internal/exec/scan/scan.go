@@ -31,19 +31,28 @@ type Column struct {
 type Sieve struct {
 	*exec.Sieve
 	Column int
+	// SparesLeast lets each slab's least value pass, for its rows may belong to another node,
+	// whose mesh is another.
+	SparesLeast bool
 }
 
 // Scan returns the columns at Output, for the rows where all Conditions are true.
 type Scan struct {
-	Slabs      []segment.Slab
+	Slabs      []segment.Slab `remote:"-"`
 	Columns    []Column
 	Output     []int
 	Conditions []*expr.Expr
 	Sieves     []Sieve
 
 	// Blocks counts the runs of encoding.ZoneRows rows, and Skipped those that statistics ruled out.
-	Blocks, Skipped atomic.Int64
+	// Bytes counts those of the chunks that were read.
+	Blocks, Skipped, Bytes atomic.Int64 `remote:"-"`
+
+	morsels []morsel
 }
+
+// SlabOf returns the position in Slabs of a morsel of the running scan.
+func (s *Scan) SlabOf(morsel int) int { return s.morsels[morsel].slab }
 
 // morsel is some rows of a slab, from a multiple of encoding.ZoneRows.
 type morsel struct{ slab, from, to int }
@@ -51,11 +60,13 @@ type morsel struct{ slab, from, to int }
 // Run implements exec.Operator.
 func (s *Scan) Run(q *exec.Query, out exec.Sink) {
 	morsels, backwards := s.cut(q)
+	s.morsels = morsels
 	readers := make([]*slabReader, q.Workers)
 	defer func() {
 		for _, r := range readers {
 			if r != nil {
 				r.leave()
+				s.Bytes.Add(r.bytes)
 			}
 		}
 	}()

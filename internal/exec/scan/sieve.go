@@ -14,6 +14,7 @@ type sieveStep struct {
 	sieve   Sieve
 	t       types.Type
 	applied *exec.Mesh
+	spared  vector.Mask
 
 	values valueTest
 	hasher key.Hasher
@@ -44,7 +45,7 @@ func (s *sieveStep) hasWordKeys() bool { return key.Type(s.t).Layout() == types.
 
 func (s *sieveStep) excludes() bool {
 	m, stats := s.mesh(), s.reader.stats(s.sieve.Column)
-	if m == nil || !s.hasWordKeys() {
+	if m == nil || !s.hasWordKeys() || s.sieve.SparesLeast {
 		return false
 	}
 	return stats.Nulls == stats.Rows || m.Hi < key.Value(s.t, stats.Min).Word || m.Lo > key.Value(s.t, stats.Max).Word
@@ -55,6 +56,12 @@ func (s *sieveStep) narrow(keep vector.Mask) {
 	m := s.mesh()
 	if m == nil {
 		return
+	}
+	if s.sieve.SparesLeast {
+		least := s.reader.stats(s.sieve.Column).Min.Word
+		s.spared = s.spared.CopyOf(keep)
+		s.reader.column(s.sieve.Column).FilterRange(s.spared, least, least)
+		defer keep.Or(s.spared)
 	}
 	if s.applied = m; s.t.Layout() == types.LayoutInt64 {
 		(&rangeStep{reader: s.reader, column: s.sieve.Column, lo: m.Lo, hi: m.Hi, base: m.Lo, set: m.Set}).narrow(keep)

@@ -8,6 +8,7 @@ package packed
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"slices"
 
 	"github.com/basalt/basalt/internal/expr"
@@ -26,12 +27,18 @@ const (
 
 // Row packs fields in the order of keys, whose columns are indexes of fields.
 func Row(fields []*expr.Expr, keys []order.Key) *expr.Expr {
-	f := &function.Func{Name: "pack", CalledOnNull: true, Kernel: func(*function.Call) (function.Kernel, error) {
-		p := &packer{encoder: order.NewEncoder(keys)}
-		return p.pack, nil
-	}}
-	return expr.Call(f, types.Bytea, slices.Clone(fields)...)
+	encoded, _ := json.Marshal(keys) // Numbers and booleans always encode.
+	return expr.Call(pack, types.Bytea, append(slices.Clone(fields), expr.Const(types.Text, types.BytesValue(string(encoded))))...)
 }
+
+// pack takes the sort keys as a last argument, so that a call means the same on every node.
+var pack = function.Identify("pack", &function.Func{Name: "pack", CalledOnNull: true, Kernel: func(call *function.Call) (function.Kernel, error) {
+	var keys []order.Key
+	fields := len(call.Args) - 1
+	err := json.Unmarshal([]byte(call.Consts[fields].Bytes), &keys)
+	p := &packer{encoder: order.NewEncoder(keys)}
+	return func(args []*vector.Vector, out *vector.Vector) error { return p.pack(args[:fields], out) }, err
+}})
 
 type packer struct {
 	encoder      *order.Encoder
@@ -75,7 +82,7 @@ func Field(row *expr.Expr, fields []*expr.Expr, index int) *expr.Expr {
 	return expr.Call(unpack, fields[index].Type, row, offsetsAfter)
 }
 
-var unpack = &function.Func{Name: "unpack", Kernel: function.Stateless(function.EachRow(func(args []*vector.Vector, out *vector.Vector, row int) error {
+var unpack = function.Identify("unpack", &function.Func{Name: "unpack", Kernel: function.Stateless(function.EachRow(func(args []*vector.Vector, out *vector.Vector, row int) error {
 	packed := args[0].Bytes(row)
 	offsets := packed[len(packed)-offsetBytes*int(args[1].Words[row]+1):]
 	start, end := binary.LittleEndian.Uint32(offsets), binary.LittleEndian.Uint32(offsets[offsetBytes:])&^nullBit
@@ -88,4 +95,4 @@ var unpack = &function.Func{Name: "unpack", Kernel: function.Stateless(function.
 		copy(wordsOf(out, row), packed[start:end])
 	}
 	return nil
-}))}
+}))})

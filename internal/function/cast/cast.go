@@ -21,9 +21,9 @@ const (
 
 // Every cast is one of these. Their kernels go by call.Args[0] and call.Result.
 var (
-	checked    = newFunc(false, false)
-	total      = newFunc(true, false)
-	truncating = newFunc(true, true)
+	checked    = function.Identify("checked cast", newFunc(false, false))
+	total      = function.Identify("total cast", newFunc(true, false))
+	truncating = function.Identify("truncating cast", newFunc(true, true))
 )
 
 func newFunc(total, truncate bool) *function.Func {

@@ -34,8 +34,8 @@ func init() {
 	})
 
 	const docSetting = "The value of a setting. If the second argument is true, an unknown name gives NULL."
-	function.Define("current_setting", docSetting, currentSetting, types.Text, types.Text)
-	function.Define("current_setting", docSetting, currentSetting, types.Text, types.Text, types.Bool)
+	function.Define("current_setting", docSetting, currentSetting, types.Text, types.Text).Local = true
+	function.Define("current_setting", docSetting, currentSetting, types.Text, types.Text, types.Bool).Local = true
 	for _, name := range []string{"gen_random_uuid", "uuidv4"} {
 		function.Define(name, "A random UUID of version 4.", function.Stateless(randomUUIDs), types.UUID).Volatile = true
 	}

@@ -5,6 +5,7 @@ package analysis
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/function"
@@ -17,7 +18,8 @@ type Column struct {
 	// These are promises. Lo and Hi hold, if Bounded, for every value that is not NULL.
 	NotNull, Bounded bool
 	Lo, Hi           int64
-	// Sorted promises that a column of layout Int64 ascends in row order.
+	// Sorted promises that a column of layout Int64 ascends within each batch, and that a value between a
+	// batch's first and last is in no other batch.
 	Sorted bool
 
 	// Domain estimates how many different values the rows draw from, or is zero if that is unknown.
@@ -68,6 +70,14 @@ func (a *Analyzer) Of(node plan.Node) *Facts {
 	return f
 }
 
+// Refresh derives a node's promises again after its inputs have changed, and keeps its estimate.
+func (a *Analyzer) Refresh(node plan.Node) {
+	if old := a.known[node]; old != nil {
+		delete(a.known, node)
+		a.Expect(node, old.Rows)
+	}
+}
+
 // Expect replaces the estimate of a node's rows by a better one.
 func (a *Analyzer) Expect(node plan.Node, rows float64) { a.Of(node).Rows = min(max(rows, 1), maxRows) }
 
@@ -82,10 +92,10 @@ func newFacts(rows float64) *Facts { return &Facts{Rows: rows, Columns: map[expr
 
 func (f *Facts) clone() *Facts { return &Facts{f.Rows, f.Source, maps.Clone(f.Columns)} }
 
-// forgetOrder withdraws every promise of order.
-func (f *Facts) forgetOrder() *Facts {
+// forgetOrder withdraws the promise of order from all but some columns.
+func (f *Facts) forgetOrder(except ...expr.ColumnID) *Facts {
 	for id, c := range f.Columns {
-		c.Sorted = false
+		c.Sorted = c.Sorted && slices.Contains(except, id)
 		f.Columns[id] = c
 	}
 	return f
@@ -122,6 +132,12 @@ func (a *Analyzer) derive(node plan.Node) *Facts {
 	case *plan.Aggregate:
 		return a.aggregateFacts(n)
 	case *plan.Sort:
+		return a.Of(n.Input).clone().forgetOrder()
+	case *plan.Exchange:
+		// The rows that do move at home are the first run of a slab, and arrive as runs of their own.
+		if n.Home {
+			return a.Of(n.Input).clone().forgetOrder(n.Keys[0].ID)
+		}
 		return a.Of(n.Input).clone().forgetOrder()
 	case *plan.Limit:
 		f := a.Of(n.Input).clone()

@@ -40,7 +40,8 @@ func (c *compiler) aggregate(n *plan.Aggregate, sieves []sieve) stream {
 		op.Folds = append(op.Folds, fold)
 	}
 	in := c.compile(n.Input, reads, follow(settled(sieves), n.Keys))
-	op.Input = arrange(in, nil, operands).Input
+	op.Input, op.Rows = arrange(in, nil, operands).Input, op.Rows*c.share()
+	op.Groups = min(op.Groups, op.Rows)
 
 	s := c.describe(newStream(op, plan.Defines(n)), n, "Aggregate", in)
 	if c.detail(s, "Keys", keys...); c.describing && len(n.Folds) > 0 {

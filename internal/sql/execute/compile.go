@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/basalt/basalt/internal/exec"
+	"github.com/basalt/basalt/internal/exec/remote"
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/sql/analysis"
 	"github.com/basalt/basalt/internal/sql/plan"
+	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/types"
 )
 
@@ -16,6 +18,11 @@ type compiler struct {
 	env      *types.Env
 	query    *plan.Query
 	analyzer *analysis.Analyzer
+
+	// cluster is nil on a machine that is alone, and fragment nil outside a gather.
+	cluster  *remote.Service
+	nodesOf  func(*table.View) int
+	fragment *fragment
 
 	shared map[*plan.Shared]exec.Input
 	params map[expr.ColumnID]*expr.Expr
@@ -67,14 +74,19 @@ func newStream(op exec.Operator, columns []plan.Column) stream {
 type sieve struct {
 	*exec.Sieve
 	column expr.ColumnID
+	// partial says that the sieve knows only the keys that belong to this node, by ranges if those
+	// are set. Once it has passed the exchange of those ranges, it sparesLeast.
+	partial, sparesLeast bool
+	ranges               *plan.Ranges
 }
 
 // appendSieve adds a sieve on e, if e is in effect a column.
-func appendSieve(sieves []sieve, s *exec.Sieve, e *expr.Expr) []sieve {
-	if e = e.Unlabelled(); e.Op != expr.OpColumn || slices.Contains(sieves, sieve{s, e.Column}) {
+func appendSieve(sieves []sieve, s sieve, e *expr.Expr) []sieve {
+	e = e.Unlabelled()
+	if s.column = e.Column; e.Op != expr.OpColumn || slices.Contains(sieves, s) {
 		return sieves
 	}
-	return append(sieves, sieve{s, e.Column})
+	return append(sieves, s)
 }
 
 // follow returns the sieves on the given columns, moved to the columns that those merely copy.
@@ -82,7 +94,7 @@ func follow(sieves []sieve, columns []plan.Computed) (followed []sieve) {
 	for _, s := range sieves {
 		for _, c := range columns {
 			if c.Column.ID == s.column {
-				followed = appendSieve(followed, s.Sieve, c.Expr)
+				followed = appendSieve(followed, s, c.Expr)
 			}
 		}
 	}
@@ -118,6 +130,8 @@ func (c *compiler) compile(node plan.Node, needed plan.Set, sieves []sieve) stre
 		return c.aggregate(n, sieves)
 	case *plan.Sort:
 		return c.sort(n, needed, settled(sieves), plan.NoLimit)
+	case *plan.Exchange:
+		return c.exchange(n, needed, sieves)
 	case *plan.Limit:
 		return c.limit(n, needed)
 	}

@@ -5,11 +5,14 @@ import (
 	"context"
 
 	"github.com/basalt/basalt/internal/exec"
+	"github.com/basalt/basalt/internal/exec/remote"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/sql/analysis"
+	"github.com/basalt/basalt/internal/sql/distribute"
 	"github.com/basalt/basalt/internal/sql/optimize"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
 )
@@ -24,6 +27,10 @@ type Options struct {
 	Workers int
 	// Progress may be nil.
 	Progress *Progress
+	// Cluster, if not nil, runs fragments on the nodes that hold a table. The SQL node reads a table
+	// of at most LocalRows rows itself.
+	Cluster   *remote.Service
+	LocalRows int64
 }
 
 // A Program is an optimised query. It is either run or explained, once.
@@ -38,7 +45,17 @@ func Prepare(ctx context.Context, q *plan.Query, options Options) (*Program, err
 	if err := optimize.Query(ctx, options.Env, q, analyzer); err != nil {
 		return nil, err
 	}
-	return &Program{options, compiler{env: options.Env, query: q, analyzer: analyzer}}, nil
+	p := &Program{options, compiler{env: options.Env, query: q, analyzer: analyzer}}
+	if cluster := options.Cluster; cluster != nil && !cluster.Alone() {
+		p.compiler.cluster, p.compiler.nodesOf = cluster, func(view *table.View) int {
+			if view.Rows() <= options.LocalRows {
+				return 0
+			}
+			return cluster.NodesOf(view)
+		}
+		distribute.Query(q, analyzer, p.compiler.nodesOf)
+	}
+	return p, nil
 }
 
 // Run calls emit with the result's batches, in order and one at a time.

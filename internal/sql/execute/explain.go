@@ -18,8 +18,8 @@ type description struct {
 	inputs []*description
 
 	measured *exec.Measured
-	// outcome, if set, gives one more detail after the run.
-	outcome func() string
+	// outcome, if set, gives more details after the run.
+	outcome func() []string
 }
 
 // describe gives a stream its description, and measures it, if that is wanted.
@@ -73,11 +73,11 @@ func (d *description) appendLines(lines []string, indent, arrow string) []string
 		}
 	}
 	lines, indent = append(lines, heading), indent+strings.Repeat(" ", len(arrow)+2)
+	if d.outcome != nil {
+		d.details = append(d.details, d.outcome()...)
+	}
 	for _, detail := range d.details {
 		lines = append(lines, indent+detail)
-	}
-	if d.outcome != nil {
-		lines = append(lines, indent+d.outcome())
 	}
 	for _, input := range d.inputs {
 		lines = input.appendLines(lines, indent, "-> ")

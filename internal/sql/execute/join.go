@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/basalt/basalt/internal/exec"
+	"github.com/basalt/basalt/internal/exec/exchange"
 	"github.com/basalt/basalt/internal/exec/join"
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/sql/plan"
@@ -59,14 +60,16 @@ func (c *compiler) join(n *plan.Join, needed plan.Set, sieves []sieve) stream {
 	if n.BuildLeft {
 		probe, build = right, left
 	}
-	for i, k := range probe.keys {
-		if (probe.rows == join.None || probe.rows == join.Matched) && !op.NullsMatch[i] {
-			probe.sieves = appendSieve(probe.sieves, op.Sieves[i], k)
-		}
-	}
+	shared := offerSieves(n, op, probe)
 	build.sieves = settled(build.sieves)
 	reads := plan.Reads(op.Residual, op.Test)
+	collectives := c.collectives()
 	probed, probeColumns := c.joinSide(&op.Probe, probe, needed, reads)
+	op.Shared = slices.DeleteFunc(shared, func(s join.SharedSieve) bool { return !s.Sieve.Used })
+	op.Collective = c.collectives() > collectives || len(op.Shared) > 0
+	if len(op.Shared) > 0 {
+		c.fragment.collectives++
+	}
 	built, buildColumns := c.joinSide(&op.Build, build, needed, reads)
 	op.Repetitive = c.repetitive(build.node, op.Build.Input)
 
@@ -91,6 +94,24 @@ func (c *compiler) join(n *plan.Join, needed plan.Set, sieves []sieve) stream {
 	return s
 }
 
+// offerSieves gives the probe side the join's own sieves, and returns those that need all nodes' keys.
+func offerSieves(n *plan.Join, op *join.Join, probe *joinSide) (shared []join.SharedSieve) {
+	for i, k := range probe.keys {
+		if probe.rows != join.None && probe.rows != join.Matched || op.NullsMatch[i] {
+			continue
+		}
+		s := sieve{Sieve: op.Sieves[i], partial: n.Partitioned}
+		if k.Op == expr.OpColumn && k.Column == n.RangeKey.ID {
+			s.ranges = n.Ranges
+		}
+		if probe.sieves = appendSieve(probe.sieves, s, k); n.SharesKeys {
+			pooled := join.SharedSieve{Key: i, Sieve: new(exec.Sieve), Pool: new(exchange.Pool)}
+			shared, probe.sieves = append(shared, pooled), appendSieve(probe.sieves, sieve{Sieve: pooled.Sieve}, k)
+		}
+	}
+	return shared
+}
+
 // passSieves gives each side the sieves from above that it may apply, to their own columns or to
 // keys that equal those.
 func passSieves(kind plan.JoinKind, left, right *joinSide, sieves []sieve) {
@@ -100,8 +121,8 @@ func passSieves(kind plan.JoinKind, left, right *joinSide, sieves []sieve) {
 	across := func(from, to *joinSide) (crossed []sieve) {
 		for _, s := range settled(sieves) {
 			for i, k := range from.keys {
-				if k.Op == expr.OpColumn && k.Column == s.column {
-					crossed = appendSieve(crossed, s.Sieve, to.keys[i])
+				if k.Op == expr.OpColumn && k.Column == s.column && !s.sparesLeast {
+					crossed = appendSieve(crossed, s, to.keys[i])
 				}
 			}
 		}

@@ -23,7 +23,7 @@ func (c *compiler) sort(n *plan.Sort, needed plan.Set, sieves []sieve, count int
 	}
 	threshold := &exec.Sieve{Prefers: exec.Least}
 	if first := n.Keys[0]; count != plan.NoLimit && key.Type(first.Column.Type).Layout() == types.LayoutInt64 {
-		if sieves = append(sieves, sieve{threshold, first.Column.ID}); first.Descending {
+		if sieves = append(sieves, sieve{Sieve: threshold, column: first.Column.ID}); first.Descending {
 			threshold.Prefers = exec.Greatest
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/basalt/basalt/internal/exec/remote"
 	"github.com/basalt/basalt/internal/exec/scan"
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/sql/plan"
@@ -20,16 +21,21 @@ func (c *compiler) scan(top plan.Node, n *plan.Scan, conditions []*expr.Expr, ne
 			op.Output, columns = append(op.Output, i), append(columns, column)
 		}
 		for _, s := range sieves {
-			if use := (scan.Sieve{Sieve: s.Sieve, Column: i}); s.column == column.ID && !slices.Contains(op.Sieves, use) {
+			if use := (scan.Sieve{Sieve: s.Sieve, Column: i, SparesLeast: s.sparesLeast}); s.column == column.ID && !slices.Contains(op.Sieves, use) {
 				s.Used, op.Sieves, sieved = true, append(op.Sieves, use), append(sieved, column.Expr())
 			}
 		}
+	}
+	if f := c.fragment; f != nil {
+		f.Tables, f.nodes = append(f.Tables, remote.Table{Scan: op, View: n.View}), max(f.nodes, c.nodesOf(n.View))
 	}
 	s := c.describe(newStream(op, columns), top, "Scan "+n.Name)
 	c.detail(s, "Filter", conditions...)
 	c.detail(s, "Sieves", sieved...)
 	if c.measuring {
-		s.description.outcome = func() string { return fmt.Sprintf("Blocks: %d, skipped %d", op.Blocks.Load(), op.Skipped.Load()) }
+		s.description.outcome = func() []string {
+			return []string{fmt.Sprintf("Blocks: %d, skipped %d", op.Blocks.Load(), op.Skipped.Load()), fmt.Sprintf("Read: %d bytes", op.Bytes.Load())}
+		}
 	}
 	return s
 }

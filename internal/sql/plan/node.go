@@ -148,6 +148,13 @@ type Join struct {
 	Test *expr.Expr
 	// BuildLeft is the optimiser's choice of the side to hold in memory.
 	BuildLeft bool
+	// Partitioned says that each node has a part of the build side. If that was divided by Ranges
+	// of the key RangeKey, those are set.
+	Partitioned bool
+	Ranges      *Ranges
+	RangeKey    Column
+	// SharesKeys has the nodes pool the build side's keys, to sieve rows before they are sent.
+	SharesKeys bool
 }
 
 // Fold is one aggregate call.
@@ -213,6 +220,7 @@ func (*Aggregate) node()  {}
 func (*Sort) node()       {}
 func (*Limit) node()      {}
 func (*Union) node()      {}
+func (*Exchange) node()   {}
 
 // OneRow is the input of a SELECT without FROM.
 func OneRow() *Values { return &Values{Rows: [][]*expr.Expr{nil}} }

@@ -17,6 +17,8 @@ func Inputs(node Node) []*Node {
 		return []*Node{&n.Input}
 	case *Limit:
 		return []*Node{&n.Input}
+	case *Exchange:
+		return []*Node{&n.Input}
 	case *Join:
 		return []*Node{&n.Left, &n.Right}
 	case *Union:
