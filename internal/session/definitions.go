@@ -45,6 +45,7 @@ var definitions = byName([]definition{
 	{"default_transaction_deferrable", "off", false, boolean(nil), "Whether transactions start as DEFERRABLE."},
 	{"default_transaction_isolation", readCommitted, false, parseIsolation, "The isolation level that transactions start with."},
 	{"default_transaction_read_only", "off", true, boolean(nil), "Whether transactions start as READ ONLY."},
+	{"distribute_rows", "50000", false, integer(0, math.MaxInt32, func(c *config) *int { return &c.distributeRows }), "How many rows are too few to be worth dividing among nodes: the SQL node reads such a table itself."},
 	{"extra_float_digits", "1", false, integer(-15, 3, func(c *config) *int { return &c.extraFloatDigits }), "Above 0, floats print exactly; otherwise they lose this many digits."},
 	{"idle_in_transaction_session_timeout", "0", false, only("0"), "Idle transactions are never ended."},
 	{"idle_session_timeout", "0", false, only("0"), "Idle sessions are never ended."},

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/exec/remote"
 	"github.com/basalt/basalt/internal/maintain"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/sqlerr"
@@ -32,6 +33,8 @@ type Engine struct {
 	Store      *table.Store
 	Pool       *memory.Pool
 	Maintainer *maintain.Maintainer
+	// Remote runs fragments of queries on other nodes.
+	Remote *remote.Service
 	// Dir is the data directory, which no statement may write into.
 	Dir string
 

@@ -32,6 +32,7 @@ type config struct {
 	extraFloatDigits int
 	timeout          time.Duration
 	threads          int
+	distributeRows   int
 	reportProgress   bool
 	readOnly         bool
 	isolation        string

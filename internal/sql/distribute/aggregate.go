@@ -9,12 +9,8 @@ import (
 	"github.com/basalt/basalt/internal/types"
 )
 
-const (
-	// maxGatheredGroups is the most partial groups, from all nodes, that the SQL node merges alone.
-	maxGatheredGroups = 1 << 17
-	// minRowsPerGroup is the least reduction that repays aggregating rows before they are sent.
-	minRowsPerGroup = 2
-)
+// minRowsPerGroup is the least reduction that repays aggregating rows before they are sent.
+const minRowsPerGroup = 2
 
 func (p *planner) aggregate(n *plan.Aggregate) placed {
 	in := p.place(n.Input)
@@ -22,7 +18,7 @@ func (p *planner) aggregate(n *plan.Aggregate) placed {
 		return p.finish(n, in)
 	}
 	groups := p.analyzer.Of(n).Rows
-	few := groups*float64(in.nodes) <= maxGatheredGroups
+	few := len(n.Keys) == 0 || groups*float64(in.nodes) <= 2*p.FewRows
 	keys := p.keyColumns(n, &in)
 	if in.dividedBy(keys) != nil {
 		return p.finish(n, in)

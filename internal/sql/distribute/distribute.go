@@ -13,12 +13,19 @@ import (
 // minValuesPerSlab is how many values a sorted column needs for its ranges to divide rows evenly.
 const minValuesPerSlab = 16
 
+// Cluster is what the planner knows of where queries run.
+type Cluster struct {
+	// NodesOf counts the nodes that would scan a table, or is zero if that is the SQL node alone.
+	NodesOf func(*table.View) int
+	// FewRows is how many rows are too few to be worth dividing among nodes.
+	FewRows float64
+}
+
 type planner struct {
+	Cluster
 	query    *plan.Query
 	analyzer *analysis.Analyzer
-	// nodesOf counts the nodes that would scan a table, or is zero if the SQL node reads it itself.
-	nodesOf func(*table.View) int
-	ranges  map[plan.Ranges]*plan.Ranges
+	ranges   map[plan.Ranges]*plan.Ranges
 }
 
 // placed is a plan, and where its rows are.
@@ -39,8 +46,8 @@ type placed struct {
 }
 
 // Query changes q in place.
-func Query(q *plan.Query, analyzer *analysis.Analyzer, nodesOf func(*table.View) int) {
-	p := &planner{query: q, analyzer: analyzer, nodesOf: nodesOf, ranges: map[plan.Ranges]*plan.Ranges{}}
+func Query(q *plan.Query, analyzer *analysis.Analyzer, cluster Cluster) {
+	p := &planner{Cluster: cluster, query: q, analyzer: analyzer, ranges: map[plan.Ranges]*plan.Ranges{}}
 	for _, s := range q.Subplans {
 		s.Root = gather(p.place(s.Root)).node
 	}
@@ -79,10 +86,10 @@ func (p *planner) place(node plan.Node) (out placed) {
 }
 
 func (p *planner) scan(n *plan.Scan) placed {
-	out := placed{node: n, nodes: p.nodesOf(n.View), homes: map[expr.ColumnID]*plan.Ranges{}}
-	if out.nodes == 0 {
-		return out
+	if float64(n.View.Rows()) <= p.FewRows {
+		return placed{node: n}
 	}
+	out := placed{node: n, nodes: p.NodesOf(n.View), homes: map[expr.ColumnID]*plan.Ranges{}}
 	for i, column := range n.Columns {
 		if c := p.analyzer.Of(n).Columns[column.ID]; c.Sorted && c.Domain >= minValuesPerSlab*float64(len(n.View.Slabs())) {
 			ranges := plan.Ranges{View: n.View, Ordinal: n.Ordinals[i]}

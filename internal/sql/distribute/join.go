@@ -6,12 +6,8 @@ import (
 	"github.com/basalt/basalt/internal/sql/plan"
 )
 
-const (
-	// tinyRows are broadcast without a second thought: one exchange, and sieves that serve anywhere.
-	tinyRows = 1 << 14
-	// sharedKeyCost is what sending and storing a key for a sieve costs, where a row costs 1.
-	sharedKeyCost = 0.25
-)
+// sharedKeyCost is what sending and storing a key for a sieve costs, where a row costs 1.
+const sharedKeyCost = 0.25
 
 // side is an input of a join, with its columns of the join's keys.
 type side struct {
@@ -65,7 +61,7 @@ func (p *planner) join(n *plan.Join) placed {
 		left.placed, right.placed, out.nodes = gather(left.placed), gather(right.placed), 0
 	case copyable && build.nodes == 0:
 		build.node, out = &plan.Exchange{Kind: plan.Publish, Input: build.node}, probe.placed
-	case copyable && cost > 0 && (build.rows <= tinyRows || build.rows*float64(nodes) <= cost):
+	case copyable && cost > 0 && build.rows*float64(nodes) <= max(cost, p.FewRows):
 		build.node, out = &plan.Exchange{Kind: plan.Broadcast, Input: build.node}, probe.placed
 		out.waits = true
 	default:

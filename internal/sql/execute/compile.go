@@ -9,7 +9,6 @@ import (
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/sql/analysis"
 	"github.com/basalt/basalt/internal/sql/plan"
-	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/types"
 )
 
@@ -21,7 +20,6 @@ type compiler struct {
 
 	// cluster is nil on a machine that is alone, and fragment nil outside a gather.
 	cluster  *remote.Service
-	nodesOf  func(*table.View) int
 	fragment *fragment
 
 	shared map[*plan.Shared]exec.Input

@@ -12,7 +12,6 @@ import (
 	"github.com/basalt/basalt/internal/sql/optimize"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/sqlerr"
-	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
 )
@@ -27,10 +26,10 @@ type Options struct {
 	Workers int
 	// Progress may be nil.
 	Progress *Progress
-	// Cluster, if not nil, runs fragments on the nodes that hold a table. The SQL node reads a table
-	// of at most LocalRows rows itself.
-	Cluster   *remote.Service
-	LocalRows int64
+	// Cluster, if not nil, runs fragments on the nodes that hold a table. FewRows are too few to be
+	// worth dividing among nodes.
+	Cluster *remote.Service
+	FewRows int64
 }
 
 // A Program is an optimised query. It is either run or explained, once.
@@ -47,13 +46,8 @@ func Prepare(ctx context.Context, q *plan.Query, options Options) (*Program, err
 	}
 	p := &Program{options, compiler{env: options.Env, query: q, analyzer: analyzer}}
 	if cluster := options.Cluster; cluster != nil && !cluster.Alone() {
-		p.compiler.cluster, p.compiler.nodesOf = cluster, func(view *table.View) int {
-			if view.Rows() <= options.LocalRows {
-				return 0
-			}
-			return cluster.NodesOf(view)
-		}
-		distribute.Query(q, analyzer, p.compiler.nodesOf)
+		p.compiler.cluster = cluster
+		distribute.Query(q, analyzer, distribute.Cluster{NodesOf: cluster.NodesOf, FewRows: float64(options.FewRows)})
 	}
 	return p, nil
 }

@@ -27,7 +27,7 @@ func (c *compiler) scan(top plan.Node, n *plan.Scan, conditions []*expr.Expr, ne
 		}
 	}
 	if f := c.fragment; f != nil {
-		f.Tables, f.nodes = append(f.Tables, remote.Table{Scan: op, View: n.View}), max(f.nodes, c.nodesOf(n.View))
+		f.Tables, f.nodes = append(f.Tables, remote.Table{Scan: op, View: n.View}), max(f.nodes, c.cluster.NodesOf(n.View))
 	}
 	s := c.describe(newStream(op, columns), top, "Scan "+n.Name)
 	c.detail(s, "Filter", conditions...)
