@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/basalt/basalt/internal/exec/remote"
 	"github.com/basalt/basalt/internal/maintain"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/pgwire"
@@ -92,6 +93,7 @@ func (n *Node) start(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	e.Maintainer = maintain.Start(e.Store)
+	e.Remote = remote.Start(e.Store, e.Pool, e.Dir)
 	n.server = pgwire.NewServer(e, config.Limits)
 	n.undo = append(n.undo, func() error {
 		n.server.Close()
