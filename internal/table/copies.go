@@ -13,6 +13,7 @@ import (
 	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/rpc"
 	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/storage/erasure"
 	"github.com/basalt/basalt/internal/storage/foundation"
 	"github.com/basalt/basalt/internal/storage/page"
 )
@@ -130,6 +131,9 @@ func (s *Store) readAnyCopy(ctx context.Context, run *catalog.Run, count int64) 
 	var faults []string
 	for _, node := range nodes {
 		pages, err := s.readCopy(ctx, run, node, count)
+		if sqlerr.Is(err, sqlerr.DataCorrupted) || sqlerr.Is(err, sqlerr.UndefinedFile) {
+			s.groups.report(erasure.Damage{Node: node, File: run.Log, Err: err})
+		}
 		if err == nil || len(nodes) == 1 || ctx.Err() != nil {
 			return pages, err
 		}

@@ -26,6 +26,7 @@ type modelTable struct {
 // modelTxn is an open transaction on one table.
 type modelTxn struct {
 	*table.Txn
+	node  *table.Store
 	table *modelTable
 	// kept is the table as of the first statement, if the transaction keeps its snapshot.
 	kept *modelTable
@@ -53,28 +54,70 @@ func (m *modelTxn) doomed(by *modelTable) bool {
 }
 
 type model struct {
+	// world is the node that takes the next step.
 	*world
-	random   *rand.Rand
-	metadata *catalog.Memory
-	tables   []*modelTable
-	txns     []*modelTxn
-	nextID   int64
+	random *rand.Rand
+	// upset does something bad, such as cutting the power.
+	upset  func()
+	tables []*modelTable
+	txns   []*modelTxn
+	nextID int64
 }
 
 // Interleaved transactions, maintenance and power cuts always show what the model holds.
 func TestModel(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			m := &model{random: rand.New(rand.NewPCG(seed, 0)), metadata: new(catalog.Memory)}
-			m.world = openWorld(t, m.metadata, vfs.NewMemory(), 256<<20)
+			m, metadata := &model{random: rand.New(rand.NewPCG(seed, 0))}, new(catalog.Memory)
+			m.world = openWorld(t, metadata, vfs.NewMemory(), 256<<20)
+			m.upset = func() {
+				metadata, m.txns = metadata.Clone(), nil
+				m.world = openWorld(t, metadata, m.disk.Crash(m.random), 256<<20)
+				m.expectCommitted()
+			}
 			for i := range uint64(2) {
 				m.tables = append(m.tables, &modelTable{relation: m.create(fmt.Sprint(i), layouts[(seed+i)%uint64(len(layouts))]...)})
 			}
 			for range 300 {
 				m.step()
 			}
-			m.crash()
+			m.upset()
 			m.expectTidy()
+			m.expectCommitted()
+		})
+	}
+}
+
+// The same holds when each step is on another node, requests to the metadata go astray, a
+// Foundation node is down, and nodes lose power.
+func TestModelOfACluster(t *testing.T) {
+	for seed := range (*seeds + 1) / 2 {
+		inBubble(t, fmt.Sprint(seed), func(t *testing.T) {
+			m, c := &model{random: rand.New(rand.NewPCG(seed, 1))}, newCluster(t)
+			c.loseRequests(seed)
+			for i := range uint64(2) {
+				m.tables = append(m.tables, &modelTable{relation: c.create(fmt.Sprint(i), layouts[(seed+i)%uint64(len(layouts))]...)})
+			}
+			m.upset = func() {
+				c.healAll()
+				name := c.names[m.random.IntN(len(c.names))]
+				m.txns = slices.DeleteFunc(m.txns, func(txn *modelTxn) bool { return txn.node == c.node(name).Store })
+				c.restart(name, c.kill(name, m.random))
+				c.Network.Down(foundations[m.random.IntN(len(foundations))])
+			}
+			for step := range 300 {
+				if step%50 == 49 {
+					m.upset()
+				}
+				m.world = c.node(sqlNodes[m.random.IntN(len(sqlNodes))]).world
+				m.step()
+			}
+			for _, txn := range m.txns {
+				txn.Rollback()
+			}
+			m.world = c.node(sqlNodes[0]).world
+			m.expectCommitted()
+			c.expectTidy()
 			m.expectCommitted()
 		})
 	}
@@ -86,16 +129,10 @@ func (m *model) expectCommitted() {
 	}
 }
 
-func (m *model) crash() {
-	m.metadata, m.txns = m.metadata.Clone(), nil
-	m.world = openWorld(m.TB, m.metadata, m.disk.Crash(m.random), 256<<20)
-	m.expectCommitted()
-}
-
 func (m *model) step() {
 	switch n := m.random.IntN(100); {
 	case n < 1:
-		m.crash()
+		m.upset()
 	case n < 4:
 		must(m, m.Vacuum(m.Context()))
 	case n < 8:
@@ -103,7 +140,7 @@ func (m *model) step() {
 	case n < 18:
 		must(m, m.Tick(m.Context()))
 	case len(m.txns) == 0 || n < 45 && len(m.txns) < 4:
-		txn := &modelTxn{Txn: m.begin(), table: m.tables[n%2], removed: map[int64]bool{}, truncations: -1}
+		txn := &modelTxn{Txn: m.begin(), node: m.Store, table: m.tables[n%2], removed: map[int64]bool{}, truncations: -1}
 		if m.txns = append(m.txns, txn); n%3 == 0 {
 			txn.KeepSnapshot()
 			txn.kept = new(*txn.table)
