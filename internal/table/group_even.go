@@ -44,7 +44,7 @@ func (o *output) evenOut(dealt []int64, slabs []*segment.EncodedSlab, parity int
 	}
 	portions = largestFirst(dealt, portions)
 	tolerance := evenTolerance
-	if parity > 0 {
+	if parity > 0 && len(dealt) > parity {
 		// The parity evens out the disks only while no segment is over width/data times the mean.
 		tolerance = min(tolerance, float64(parity)/float64(len(dealt)-parity)/2)
 	}
