@@ -57,8 +57,9 @@ type Member struct {
 	// Segment is an index of the group's segments, and Holder one of that segment's holders.
 	Segment, Holder int
 	Node            string
+	File            foundation.FileID
 	// ParityFile is zero if the group is not coded.
-	File, ParityFile foundation.FileID
+	ParityFile foundation.FileID `json:",omitzero"`
 	// Bytes is the size of both files.
 	Bytes int64
 }
