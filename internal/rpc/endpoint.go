@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"path"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -41,11 +42,12 @@ var errClosed = errors.New("it is shutting down")
 type Endpoint struct {
 	name     string
 	dial     Dialer
-	handlers sync.Map // From route to Handler.
+	handlers sync.Map // From route to Handler or CallHandler.
 
-	ctx     context.Context // Ends at Close.
-	cancel  context.CancelFunc
-	running sync.WaitGroup // Handlers.
+	// serving ends at StopServing, and open at Close.
+	serving, open      context.Context
+	stopServing, close context.CancelFunc
+	running            sync.WaitGroup // Handlers.
 
 	mu      sync.Mutex
 	links   map[route]*link
@@ -53,7 +55,13 @@ type Endpoint struct {
 	servers []*grpc.Server
 }
 
-// route is a method or a node, on a plane.
+// A method's name follows one of these, in gRPC's path.
+const (
+	streamPrefix = "/stream/"
+	callPrefix   = "/call/"
+)
+
+// route is a method's path or a node, on a plane.
 type route struct {
 	plane Plane
 	name  string
@@ -67,7 +75,8 @@ func New(name string, dial Dialer) *Endpoint {
 		}
 	}
 	e := &Endpoint{name: name, dial: dial, links: map[route]*link{}, callers: map[*callerConn]struct{}{}}
-	e.ctx, e.cancel = context.WithCancel(context.Background())
+	e.open, e.close = context.WithCancel(context.Background())
+	e.serving, e.stopServing = context.WithCancel(e.open)
 	return e
 }
 
@@ -76,7 +85,7 @@ func (e *Endpoint) Name() string { return e.name }
 
 // Handle serves a method from now on, in place of any earlier handler. A panic becomes an error.
 func (e *Endpoint) Handle(plane Plane, method string, serve Handler) {
-	e.handlers.Store(route{plane, method}, serve)
+	e.handlers.Store(route{plane, streamPrefix + method}, serve)
 }
 
 // Open starts a stream to a node's handler. The stream is released when ctx ends, at Close, or when
@@ -87,39 +96,43 @@ func (e *Endpoint) Open(ctx context.Context, node string, plane Plane, method st
 		return nil, err
 	}
 	if node == e.name {
-		return e.openLocal(ctx, route{plane, method}), nil
+		return e.openLocal(ctx, route{plane, streamPrefix + method}), nil
 	}
 	l, err := e.link(ctx, route{plane, node})
 	if err != nil {
 		return nil, err
 	}
-	return l.open(ctx, method)
+	return l.open(ctx, streamPrefix+method)
 }
 
-// run calls a method's handler.
-func (e *Endpoint) run(ctx context.Context, method route, s *Stream) (err error) {
+func (e *Endpoint) answerStream(ctx context.Context, method route, s *Stream) error {
+	return e.run(method, func(serve any) error { return serve.(Handler)(ctx, s) })
+}
+
+// run has invoke call a method's handler.
+func (e *Endpoint) run(method route, invoke func(handler any) error) (err error) {
 	serve, ok := e.handlers.Load(method)
 	if !ok { // The node may be starting still.
-		return unreachable(e.name, fmt.Errorf("it does not serve %s on the %s network", method.name, method.plane))
+		return unreachable(e.name, fmt.Errorf("it does not serve %s on the %s network", path.Base(method.name), method.plane))
 	}
 	if !e.enter() {
 		return unreachable(e.name, errClosed)
 	}
 	defer func() {
-		if err != nil && e.ctx.Err() != nil {
+		if err != nil && e.serving.Err() != nil {
 			err = unreachable(e.name, errClosed)
 		}
 		e.running.Done()
 	}()
 	defer sqlerr.Recover(&err)
-	return serve.(Handler)(ctx, s)
+	return invoke(serve)
 }
 
 // enter counts a handler in, unless the endpoint has closed.
 func (e *Endpoint) enter() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.ctx.Err() != nil {
+	if e.serving.Err() != nil {
 		return false
 	}
 	e.running.Add(1)
@@ -128,33 +141,34 @@ func (e *Endpoint) enter() bool {
 
 // Disconnect fails every stream to and from a node. Later streams connect afresh.
 func (e *Endpoint) Disconnect(node string, why error) {
-	e.disconnect(func(name string) bool { return name == node }, why)
-}
-
-func (e *Endpoint) disconnect(matches func(node string) bool, why error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for to, l := range e.links {
-		if matches(to.name) {
+		if to.name == node {
 			l.fail(why)
 		}
 	}
 	for c := range e.callers {
-		if matches(c.node) {
+		if c.node == node {
 			c.fail(why)
 		}
 	}
 }
 
-// Close fails every stream, and waits for the handlers to return.
-func (e *Endpoint) Close() {
+// StopServing ends the handlers, and waits for them. The node can still call the others.
+func (e *Endpoint) StopServing() {
 	e.mu.Lock()
-	e.cancel()
+	e.stopServing()
 	servers := e.servers
 	e.mu.Unlock()
-	e.disconnect(func(string) bool { return true }, errors.New("this node is shutting down"))
 	for _, server := range servers {
 		server.Stop()
 	}
 	e.running.Wait()
+}
+
+// Close fails every stream, and waits for the handlers to return.
+func (e *Endpoint) Close() {
+	e.close()
+	e.StopServing()
 }

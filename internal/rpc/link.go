@@ -33,6 +33,9 @@ type link struct {
 	heard    atomic.Bool  // Bytes have arrived since the last check.
 	users    atomic.Int64 // Streams, and the dial.
 	watching atomic.Bool
+
+	mu   sync.Mutex
+	idle map[string][]*Stream // Between calls, by method.
 }
 
 // link returns a connected link, and shares the dial among those who wait.
@@ -40,8 +43,8 @@ func (e *Endpoint) link(ctx context.Context, to route) (*link, error) {
 	e.mu.Lock()
 	l := e.links[to]
 	if l == nil || l.ctx.Err() != nil {
-		l = &link{to: to, ready: make(chan struct{})}
-		l.ctx, l.fail = context.WithCancelCause(e.ctx)
+		l = &link{to: to, ready: make(chan struct{}), idle: map[string][]*Stream{}}
+		l.ctx, l.fail = context.WithCancelCause(e.open)
 		e.links[to] = l
 		go l.connect(e.dial)
 	}
@@ -143,7 +146,7 @@ func (l *link) ping() {
 	if await(l.ctx, l.ready); l.ctx.Err() != nil {
 		return
 	}
-	if stream, err := l.client.NewStream(l.ctx, bothWays, methodPrefix+pingMethod); err == nil {
+	if stream, err := l.client.NewStream(l.ctx, bothWays, pingPath); err == nil {
 		_ = stream.RecvMsg(new(frame)) // Any answer is heard.
 	}
 }
@@ -155,12 +158,21 @@ type noDeadline struct{ context.Context }
 func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 func (l *link) open(ctx context.Context, method string) (*Stream, error) {
+	l.use()
+	s, err := l.newStream(ctx, method)
+	if err != nil {
+		l.release()
+		return nil, err
+	}
+	context.AfterFunc(s.pipe.(*clientPipe).ctx, l.release)
+	return s, nil
+}
+
+func (l *link) newStream(ctx context.Context, method string) (*Stream, error) {
 	p := &clientPipe{link: l}
 	p.ctx, p.cancel = context.WithCancel(ctx)
-	l.use()
-	context.AfterFunc(p.ctx, l.release)
 	var err error
-	if p.stream, err = l.client.NewStream(noDeadline{p.ctx}, bothWays, methodPrefix+method); err != nil {
+	if p.stream, err = l.client.NewStream(noDeadline{p.ctx}, bothWays, method); err != nil {
 		defer p.cancel()
 		return nil, p.explain(err)
 	}

@@ -13,8 +13,8 @@ func (e *Endpoint) openLocal(ctx context.Context, method route) *Stream {
 	go func() {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(e.ctx, cancel)()
-		err := e.run(ctx, method, &Stream{e.name, &localPipe{ctx: ctx, in: requests, out: replies}})
+		defer context.AfterFunc(e.serving, cancel)()
+		err := e.answerStream(ctx, method, &Stream{e.name, &localPipe{ctx: ctx, in: requests, out: replies}})
 		if err == nil {
 			requests.refuse(ErrFinished)
 			replies.finish(io.EOF)

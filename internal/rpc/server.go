@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	methodPrefix = "/basalt/"
-	// pingMethod is answered by every server, and shows that it runs.
-	pingMethod = "-"
+	// pingPath is answered by every server, and shows that it runs.
+	pingPath = "/link/ping"
 
 	// connWindowBytes is never the limit: each stream has its own.
 	connWindowBytes   = 1 << 30
@@ -44,7 +43,7 @@ func (e *Endpoint) Serve(plane Plane, listener net.Listener) {
 	)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.servers = append(e.servers, server); e.ctx.Err() != nil {
+	if e.servers = append(e.servers, server); e.serving.Err() != nil {
 		server.Stop()
 	}
 	go func() { _ = server.Serve(callerListener{listener, e}) }() // It returns when stopped.
@@ -53,13 +52,16 @@ func (e *Endpoint) Serve(plane Plane, listener net.Listener) {
 func (e *Endpoint) answer(plane Plane, stream grpc.ServerStream) error {
 	ctx := stream.Context()
 	path, _ := grpc.Method(ctx)
-	method := strings.TrimPrefix(path, methodPrefix)
-	if method == pingMethod {
+	if path == pingPath {
 		return nil
 	}
 	from, _ := peer.FromContext(ctx)
 	caller := from.Addr.(callerAddr).conn
-	return e.run(ctx, route{plane, method}, &Stream{caller.node, &serverPipe{stream, caller}})
+	s := &Stream{caller.node, &serverPipe{stream, caller}}
+	if strings.HasPrefix(path, callPrefix) {
+		return e.answerCalls(ctx, route{plane, path}, s)
+	}
+	return e.answerStream(ctx, route{plane, path}, s)
 }
 
 type callerListener struct {

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"github.com/basalt/basalt/internal/sqlerr"
 )
@@ -66,8 +65,5 @@ func (s *Stream) RecvJSON(v any) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(frame, v); err != nil {
-		return fmt.Errorf("a message from node %q is malformed: %w", s.peer, err)
-	}
-	return nil
+	return decodeJSON(frame, v, s.peer)
 }

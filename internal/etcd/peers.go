@@ -1,0 +1,225 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/basalt/basalt/internal/sqlerr"
+)
+
+const (
+	// A follower calls an election after 15 to 30 ticks of silence, which a leader on a crowded
+	// machine still keeps within.
+	tick          = 100 * time.Millisecond
+	electionTicks = 15
+	// maxLearners is how many members can be joining at once.
+	maxLearners = 16
+)
+
+// Peer identifies a member.
+type Peer struct {
+	// Name is never reused.
+	Name string
+	// Addr is the host and port at which the others reach it.
+	Addr string
+}
+
+func (p Peer) url() string { return "https://" + p.Addr }
+
+// Peering makes a member one of several.
+type Peering struct {
+	Self Peer
+	// Listener yields the connections of other members, which it has authenticated.
+	Listener net.Listener
+	// The files are for connecting to other members, whose certificates must bear ServerName.
+	// They are read anew for each connection.
+	CAFile, CertFile, KeyFile, ServerName string
+	// Members is what Enlist returned, for the first start of a member that joins.
+	Members string
+}
+
+func (p *Peering) configure(cfg *embed.Config) error {
+	self, err := url.Parse(p.Self.url())
+	if err != nil {
+		return err
+	}
+	cfg.Name, cfg.AdvertisePeerUrls = p.Self.Name, []url.URL{*self}
+	cfg.InitialCluster, cfg.InitialClusterToken = cfg.InitialClusterFromName(cfg.Name), p.Self.Name
+	if p.Members != "" {
+		cfg.InitialCluster, cfg.ClusterState = p.Members, embed.ClusterStateFlagExisting
+	}
+	cfg.PeerTLSInfo = transport.TLSInfo{TrustedCAFile: p.CAFile, CertFile: p.CertFile, KeyFile: p.KeyFile, ServerName: p.ServerName}
+	cfg.TickMs = uint(tick.Milliseconds())
+	cfg.ElectionMs = cfg.TickMs * electionTicks
+	cfg.SnapshotCatchUpEntries = cfg.SnapshotCount // A follower that lags a little needs no snapshot.
+	// The strict check waits for seconds of health between changes. Ours cannot cost a quorum: members
+	// enter as learners, and only dead ones are removed.
+	cfg.StrictReconfigCheck, cfg.MaxLearners = false, maxLearners
+	return nil
+}
+
+var errLeaderChanged = errors.New("etcd's leader changed")
+
+// meetPeers serves the other members, and follows the leadership.
+func (e *Embedded) meetPeers(listener net.Listener) {
+	server := e.etcd.Server
+	web := &http.Server{
+		Handler:           etcdhttp.NewPeerHandler(server.Logger(), server),
+		ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}
+	go func() { _ = web.Serve(listener) }() // It returns when closed.
+	// The server stops first, so that it can hand its leadership over.
+	e.undo = slices.Insert(e.undo, 0, func() { _ = web.Close() })
+	go e.hastenElection()
+
+	// A request that went to a dead leader is lost, and would wait for its timeout. Instead it
+	// ends with that leader's reign.
+	var reign atomic.Pointer[context.Context]
+	begin := func() context.CancelFunc {
+		ctx, end := context.WithCancel(context.Background())
+		reign.Store(&ctx)
+		return end
+	}
+	changed, end := server.LeaderChangedNotify(), begin()
+	go func() {
+		for {
+			select {
+			case <-changed:
+				ended := end
+				changed, end = server.LeaderChangedNotify(), begin()
+				ended()
+			case <-e.Stopped():
+				return
+			}
+		}
+	}()
+	e.Raw = bounded{e.Raw, func(ctx context.Context) (context.Context, context.CancelFunc) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		stop := func() bool { return true }
+		if server.Leader() != 0 { // Otherwise the request waits for the next one.
+			stop = context.AfterFunc(*reign.Load(), func() { cancel(errLeaderChanged) })
+		}
+		return ctx, func() {
+			stop()
+			cancel(nil)
+		}
+	}}
+}
+
+// hastenElection spares a member that has no others the wait for an election timeout.
+func (e *Embedded) hastenElection() {
+	server := e.etcd.Server
+	for server.Leader() == 0 && len(server.Cluster().Members()) <= 1 {
+		self := uint64(server.MemberID())
+		if server.Process(context.Background(), &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}) != nil {
+			return
+		}
+		time.Sleep(tick / 5)
+	}
+}
+
+// Learns reports whether this member has no vote yet.
+func (e *Embedded) Learns() bool { return e.etcd.Server.IsLearner() }
+
+// Leader is the name of etcd's leader, or empty.
+func (e *Embedded) Leader() string {
+	if leader := e.etcd.Server.Cluster().Member(e.etcd.Server.Leader()); leader != nil {
+		return leader.Name
+	}
+	return ""
+}
+
+// Members lists the members. One that has never run has no name.
+func (e *Embedded) Members(ctx context.Context) ([]*pb.Member, error) {
+	reply, err := e.MemberList(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Members, nil
+}
+
+// Is reports whether p is a member.
+func (p Peer) Is(m *pb.Member) bool {
+	return m.Name == p.Name || m.Name == "" && slices.Contains(m.PeerURLs, p.url())
+}
+
+// find returns nil if p is not a member.
+func (e *Embedded) find(ctx context.Context, p Peer) (*pb.Member, error) {
+	members, err := e.Members(ctx)
+	if i := slices.IndexFunc(members, p.Is); i >= 0 {
+		return members[i], nil
+	}
+	return nil, err
+}
+
+// Enlist adds a learner that has no files yet, and returns its Peering.Members.
+func (e *Embedded) Enlist(ctx context.Context, p Peer) (string, error) {
+	switch earlier, err := e.find(ctx, p); {
+	case err != nil:
+		return "", err
+	case earlier == nil:
+	case !earlier.IsLearner: // It could vote twice in one election, or forget a commit.
+		return "", sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "this admin node has lost its copy of the metadata").
+			WithHint("Run DROP NODE for it, and join again with an empty data folder.")
+	default: // The leader remembers what an earlier attempt received.
+		if _, err := e.MemberRemove(ctx, earlier.ID); err != nil {
+			return "", err
+		}
+	}
+	added, err := e.MemberAddAsLearner(ctx, []string{p.url()})
+	if err != nil {
+		return "", err
+	}
+	var list []string
+	for _, m := range added.Members {
+		name := fmt.Sprintf("%x", m.ID)
+		if m.ID == added.Member.ID {
+			name = p.Name
+		}
+		list = append(list, name+"="+m.PeerURLs[0])
+	}
+	return strings.Join(list, ","), nil
+}
+
+// Promote gives a learner its vote. It fails until the learner has caught up.
+func (e *Embedded) Promote(ctx context.Context, p Peer) error {
+	m, err := e.find(ctx, p)
+	if err == nil && m.GetIsLearner() {
+		_, err = e.MemberPromote(ctx, m.ID)
+	}
+	return err
+}
+
+// Remove ends a membership, if there is one.
+func (e *Embedded) Remove(ctx context.Context, p Peer) error {
+	m, err := e.find(ctx, p)
+	if m != nil {
+		_, err = e.MemberRemove(ctx, m.ID)
+	}
+	return err
+}
+
+// Advertise tells the other members where this one is, unless they know.
+func (e *Embedded) Advertise(ctx context.Context, self Peer) error {
+	id := e.etcd.Server.MemberID()
+	if m := e.etcd.Server.Cluster().Member(id); m != nil && slices.Equal(m.PeerURLs, []string{self.url()}) {
+		return nil
+	}
+	_, err := e.MemberUpdate(ctx, uint64(id), []string{self.url()})
+	return err
+}
