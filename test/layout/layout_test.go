@@ -45,7 +45,7 @@ var layers = [][]string{
 // they can be replaced.
 var confined = map[string][]string{
 	"github.com/sqlc-dev/oliphant": {"internal/sql/parse", "internal/sql/bind"},
-	"go.etcd.io":                   {"internal/catalog", "internal/node"},
+	"go.etcd.io":                   {"internal/catalog", "internal/cluster", "internal/etcd"},
 }
 
 func TestImportsPointDown(t *testing.T) {
@@ -69,7 +69,7 @@ func TestViolationsAreFound(t *testing.T) {
 		"internal/sql/parser/parse.go": file("github.com/sqlc-dev/oliphant/ast"),
 	})
 	want := []string{
-		"cmd/basalt/main.go imports go.etcd.io/etcd/client/v3, which is only for [internal/catalog internal/node]",
+		"cmd/basalt/main.go imports go.etcd.io/etcd/client/v3, which is only for [internal/catalog internal/cluster internal/etcd]",
 		"internal/exec/join/up.go imports sql/plan, which is above it",
 		"internal/misc/new.go is in no layer: add its folder to the list",
 		"internal/sql/parser/parse.go imports github.com/sqlc-dev/oliphant/ast, which is only for [internal/sql/parse internal/sql/bind]",
