@@ -157,6 +157,8 @@ func (e *Edit) replay(w Write) error {
 		o = new(Relation)
 	case string(kindUser):
 		o = new(User)
+	case string(kindSettings):
+		o = new(Settings)
 	case string(kindSpace):
 		o = new(StorageSpace)
 	case string(kindCluster):

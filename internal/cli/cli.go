@@ -1,4 +1,4 @@
-// Package cli is the command line: basalt serve, basalt sql and basalt demo.
+// Package cli is the command line: serve, sql, demo, token and playground.
 package cli
 
 import (
@@ -12,12 +12,16 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/basalt/basalt/internal/cli/playground"
 	"github.com/basalt/basalt/internal/cli/render"
 	"github.com/basalt/basalt/internal/cli/shell"
 	"github.com/basalt/basalt/internal/sqlerr"
 )
 
-const passwordVariable = "BASALT_PASSWORD"
+const (
+	passwordVariable = "BASALT_PASSWORD"
+	tokenVariable    = playground.TokenVariable
+)
 
 // Run runs the command that args name, and returns the exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -30,7 +34,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	root.AddCommand(serveCommand(), sqlCommand(), demoCommand())
+	root.AddCommand(serveCommand(), sqlCommand(), demoCommand(), tokenCommand(), playgroundCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})

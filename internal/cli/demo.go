@@ -38,7 +38,9 @@ On a terminal, a shell then stays open on the data. All is kept in a temporary f
 				return err
 			}
 			defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-			return withLocalNode(tour, node.Config{Dir: filepath.Join(dir, "data")}, func(conn *pgconn.PgConn) error {
+			var config node.Config
+			config.Dir = filepath.Join(dir, "data")
+			return withLocalNode(tour, config, func(conn *pgconn.PgConn) error {
 				streams := streams(cmd)
 				sh := shell.New(tour, conn, streams)
 				if err := demo.Run(tour, sh, streams.Out, dir, events); err != nil || !streams.Interactive() {

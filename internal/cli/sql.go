@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	defaultURL     = "postgres://" + node.Superuser + "@" + defaultAddress + "/" + node.Database
+	defaultURL     = "postgres://" + node.Superuser + "@" + node.DefaultListen + "/" + node.Database
 	connectTimeout = 15 * time.Second
 )
 
@@ -99,6 +99,7 @@ func (f *sqlFlags) run(ctx context.Context, conn *pgconn.PgConn, streams shell.S
 
 // withLocalNode runs a node in this process for as long as use has its connection.
 func withLocalNode(ctx context.Context, config node.Config, use func(*pgconn.PgConn) error) (err error) {
+	config.Private = true
 	n, err := node.Start(ctx, config)
 	if err != nil {
 		return err

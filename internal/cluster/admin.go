@@ -67,6 +67,9 @@ func (c *Cluster) startMember(ctx context.Context) (err error) {
 		return refusal("the metadata in %q is missing", c.path(metadataFolder))
 	}
 	defer warnIfSlow("a quorum of admin nodes")()
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	go c.askIfDropped(waiting)
 	var member *etcd.Embedded
 	// A first start fails if another member is added at the same moment.
 	for attempt := 1; member == nil; attempt++ {
@@ -97,6 +100,20 @@ func (c *Cluster) startMember(ctx context.Context) (err error) {
 }
 
 const maxEnlistAttempts = 8
+
+// askIfDropped greets the other admin nodes, whose etcd members would turn a dropped one away
+// without a word.
+func (c *Cluster) askIfDropped(ctx context.Context) {
+	for sleep(ctx, beatInterval/2) {
+		for _, admin := range c.state.Load().admins() {
+			greeting, cancel := context.WithTimeout(ctx, beatTimeout)
+			if peer, err := c.greet(greeting, admin.AdminAddr, trust.NodeName(admin.ID)); err == nil {
+				_ = peer.Close()
+			}
+			cancel()
+		}
+	}
+}
 
 // serveAdmin starts an admin node's services.
 func (c *Cluster) serveAdmin() {

@@ -92,7 +92,7 @@ func insist[Req, Reply any](ctx context.Context, c *Cluster, method rpc.Method[R
 func persist(ctx context.Context, awaited string, step func() error) error {
 	for warned := time.Now(); ; {
 		err := step()
-		if err == nil || sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
+		if err == nil || IsDropped(err) || sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
 			return err
 		}
 		if time.Since(warned) > warnAfter {

@@ -153,7 +153,7 @@ func (c *Cluster) openPorts(ctx context.Context) error {
 		return err
 	}
 	peers := c.state.Load()
-	if _, err := readFile(c.path(peersFile), peers); err != nil {
+	if _, err := ReadFile(c.path(peersFile), peers); err != nil {
 		return err
 	}
 	if held == c.keyring.Certificate() {
@@ -238,6 +238,9 @@ func (c *Cluster) Context() context.Context { return c.ctx }
 
 // Settings are those in force. Open fills in the name and the addresses.
 func (c *Cluster) Settings() Settings { return c.settings.Settings }
+
+// AdminAddr is where other nodes reach this one, or empty.
+func (c *Cluster) AdminAddr() string { return c.record().AdminAddr }
 
 // Founder reports whether this node started the cluster.
 func (c *Cluster) Founder() bool { return !c.settings.Joined }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,6 +53,12 @@ func NewToken(dir string, lifetime time.Duration) (string, error) {
 	return authority.NewToken(time.Now().Add(lifetime)), nil
 }
 
+// HasJoined reports whether a data folder is that of a node with a certificate.
+func HasJoined(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, keyringFolder, trust.CertificateFile))
+	return err == nil
+}
+
 // join trades the token for a name and a certificate. The node is known by its key, so it can ask
 // again after a crash, or once its certificate has expired.
 func (c *Cluster) join(ctx context.Context) error {
@@ -78,7 +85,7 @@ func (c *Cluster) join(ctx context.Context) error {
 		return err
 	}
 	c.settings.Name, c.settings.Cluster, c.settings.Registered = reply.Name, reply.Cluster, true
-	if err := errors.Join(writeFile(c.path(peersFile), reply.Peers), c.remember()); err != nil {
+	if err := errors.Join(WriteFile(c.path(peersFile), reply.Peers), c.remember()); err != nil {
 		return err
 	}
 	return c.keyring.Enrol(&trust.Authority{Certificate: root, Key: reply.AuthorityKey}, certificate)
@@ -145,6 +152,9 @@ func (c *Cluster) accommodate(ctx context.Context, request joinRequest) (reply j
 	node.ID = trust.ID(request.PublicKey)
 	if err := errors.Join(checkName(node.Name), node.Protocol.check(c.settings.Name, c.protocol)); err != nil {
 		return reply, err
+	}
+	if request.Replace {
+		c.probe(ctx, node.Name)
 	}
 	s, err := c.registry.add(ctx, &node, request.Replace)
 	if err != nil {

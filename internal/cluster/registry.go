@@ -69,7 +69,7 @@ func (r *registry) read(ctx context.Context) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &state{Format: fileFormat, Revision: reply.Header.Revision}
+	s := &state{Format: FileFormat, Revision: reply.Header.Revision}
 	places := map[string]int{}
 	for _, kv := range reply.Kvs { // They are in order, so nodes come before their leases.
 		key := string(kv.Key)
@@ -128,7 +128,7 @@ func (r *registry) update(ctx context.Context, decide func(*state) ([]clientv3.O
 }
 
 func putNode(node Node) clientv3.Op {
-	node.Format = fileFormat
+	node.Format = FileFormat
 	text, _ := json.Marshal(node) // It has only strings and numbers.
 	return clientv3.OpPut(nodePrefix+node.Name, string(text))
 }
@@ -148,8 +148,11 @@ func (s *state) admits(node Node) error {
 	return nil
 }
 
+// IsDropped reports whether an error says that this node was dropped.
+func IsDropped(err error) bool { return sqlerr.Is(err, sqlerr.InvalidAuthorization) }
+
 func errWasDropped(name string) error {
-	return refusal("node %q was dropped from the cluster", name).WithHint("To use this machine again, join with an empty data folder.")
+	return sqlerr.New(sqlerr.InvalidAuthorization, "node %q was dropped from the cluster", name).WithHint("To use this machine again, join with an empty data folder.")
 }
 
 // add records a node that joins, and names it if need be.

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/basalt/basalt/internal/cluster/trust"
 	"github.com/basalt/basalt/internal/etcd"
 	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/storage/vfs"
@@ -24,8 +23,8 @@ const (
 	keyringFolder  = "tls"
 	metadataFolder = "meta"
 
-	// fileFormat is the version of the two files, and of the records in etcd.
-	fileFormat = 1
+	// FileFormat is the version of the two files, and of the records in etcd.
+	FileFormat = 1
 )
 
 // firstName is the default for the node that starts a cluster.
@@ -75,14 +74,14 @@ func recall(config Config) (r remembered, err error) {
 	if err := checkName(given.Name); err != nil {
 		return r, err
 	}
-	found, err := readFile(filepath.Join(config.Dir, settingsFile), &r)
+	found, err := ReadFile(filepath.Join(config.Dir, settingsFile), &r)
 	if err != nil {
 		return r, err
 	}
 	joins := len(config.Join) > 0
 	if !found {
-		r = remembered{Format: fileFormat, Joined: joins}
-		if _, err := os.Stat(filepath.Join(config.Dir, keyringFolder, trust.CertificateFile)); err == nil || joins && etcd.Exists(filepath.Join(config.Dir, metadataFolder)) {
+		r = remembered{Format: FileFormat, Joined: joins}
+		if HasJoined(config.Dir) || joins && etcd.Exists(filepath.Join(config.Dir, metadataFolder)) {
 			return r, fmt.Errorf("%q has been a node's folder, but its %s is missing", config.Dir, settingsFile)
 		}
 	} else if err := r.allows(given, joins); err != nil {
@@ -142,11 +141,18 @@ func (r *remembered) check(config Config) error {
 	return nil
 }
 
-func (c *Cluster) remember() error { return writeFile(c.path(settingsFile), c.settings) }
+func (c *Cluster) remember() error { return WriteFile(c.path(settingsFile), c.settings) }
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.config.Dir, name) }
 
-func readFile(path string, v any) (found bool, err error) {
+// IsNodeFolder reports whether a node has run in dir.
+func IsNodeFolder(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, settingsFile))
+	return err == nil
+}
+
+// ReadFile reads JSON that has a Format, if the file exists.
+func ReadFile(path string, v any) (found bool, err error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -160,8 +166,8 @@ func readFile(path string, v any) (found bool, err error) {
 func decode(text []byte, v any, source string) error {
 	var header struct{ Format int }
 	err := json.Unmarshal(text, &header)
-	if err == nil && header.Format != fileFormat {
-		return fmt.Errorf("%q has format %d, and this version of Basalt reads format %d", source, header.Format, fileFormat)
+	if err == nil && header.Format != FileFormat {
+		return fmt.Errorf("%q has format %d, and this version of Basalt reads format %d", source, header.Format, FileFormat)
 	}
 	if err = cmp.Or(err, json.Unmarshal(text, v)); err != nil {
 		return fmt.Errorf("%q is damaged: %w", source, err)
@@ -169,8 +175,8 @@ func decode(text []byte, v any, source string) error {
 	return nil
 }
 
-// writeFile leaves a file alone that is right already, so a node can restart on a full disk.
-func writeFile(path string, v any) error {
+// WriteFile writes JSON durably. It leaves a file alone that is right already, so a node can restart on a full disk.
+func WriteFile(path string, v any) error {
 	text, err := json.MarshalIndent(v, "", "\t")
 	if err != nil {
 		return err

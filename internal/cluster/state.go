@@ -76,7 +76,7 @@ func (s *state) leader() (leader entry) {
 
 // peers is what a node must know before it can ask: where the admin nodes are, and whom to refuse.
 func (s *state) peers() *state {
-	kept := &state{Format: fileFormat, Nodes: s.admins(), Dropped: s.Dropped}
+	kept := &state{Format: FileFormat, Nodes: s.admins(), Dropped: s.Dropped}
 	for i, e := range kept.Nodes {
 		kept.Nodes[i] = entry{Node: Node{ID: e.ID, Name: e.Name, Roles: member.Admin, AdminAddr: e.AdminAddr}}
 	}
@@ -120,7 +120,7 @@ func (c *Cluster) learn(next *state) {
 	if next.dropped(c.id) {
 		c.fail(c.errDropped())
 	}
-	if err := writeFile(c.path(peersFile), next.peers()); err != nil {
+	if err := WriteFile(c.path(peersFile), next.peers()); err != nil {
 		slog.Warn("could not remember the admin nodes", "error", err)
 	}
 }

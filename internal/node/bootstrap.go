@@ -18,6 +18,16 @@ import (
 
 const passwordFileName = "password"
 
+// Password is what a node knows of the superuser's password.
+type Password struct {
+	// File has it, if it was generated.
+	File string
+	// Ignored says that Config.Password is not the one that an earlier start set.
+	Ignored bool
+	// Elsewhere says that another node set it.
+	Elsewhere bool
+}
+
 // abandonedPassword is what a first start that was killed may leave. Any other file of that name
 // is the user's, and stays.
 var abandonedPassword = regexp.MustCompile(`^([A-Z2-7]{26}\n|\x00*)$`)
@@ -29,9 +39,9 @@ func (n *Node) bootstrap(ctx context.Context, password string) error {
 	path := filepath.Join(n.engine.Dir, passwordFileName)
 	kept, readErr := os.ReadFile(path)
 	if verifier := n.engine.Verifier(Superuser); verifier != "" {
-		n.passwordIgnored = password != "" && !pgwire.Verifies(verifier, password)
+		n.password.Ignored = password != "" && !pgwire.Verifies(verifier, password)
 		if readErr == nil && pgwire.Verifies(verifier, strings.TrimSpace(string(kept))) {
-			n.passwordFile = path
+			n.password.File = path
 		}
 		return nil
 	}
@@ -41,7 +51,7 @@ func (n *Node) bootstrap(ctx context.Context, password string) error {
 		}
 	}
 	if password == "" {
-		password, n.passwordFile = rand.Text(), path
+		password, n.password.File = rand.Text(), path
 		if err := writePassword(n.engine.Dir, password); err != nil {
 			return fmt.Errorf("could not keep the generated password: %w", err)
 		}

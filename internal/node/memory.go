@@ -14,17 +14,18 @@ const (
 	// defaultShare of the machine's memory is the budget. The rest is for the Go heap, the
 	// kernel's file cache and other programs.
 	defaultShare = 0.7
-	// minBudgetBytes is what a load or a scan needs to get anywhere.
-	minBudgetBytes = 32 << 20
+	// MinBudgetBytes is what a load or a scan needs to get anywhere.
+	MinBudgetBytes = 32 << 20
 	// maxBudgetBytes is far past any machine, and keeps the pool's arithmetic in range.
 	maxBudgetBytes  = 16 << 40
 	maxBallastBytes = 64 << 20
 )
 
-func memoryBudget(given int64) (int64, error) {
+// MemoryBudget checks a budget, or for zero takes a share of the machine's or cgroup's memory.
+func MemoryBudget(given int64) (int64, error) {
 	if given != 0 {
-		if given < minBudgetBytes || given > maxBudgetBytes {
-			return 0, fmt.Errorf("the memory budget must be from %s to %s", humanize.IBytes(minBudgetBytes), humanize.IBytes(maxBudgetBytes))
+		if given < MinBudgetBytes || given > maxBudgetBytes {
+			return 0, fmt.Errorf("the memory budget must be from %s to %s", humanize.IBytes(MinBudgetBytes), humanize.IBytes(maxBudgetBytes))
 		}
 		return given, nil
 	}
@@ -36,7 +37,7 @@ func memoryBudget(given int64) (int64, error) {
 		available = min(available, cmp.Or(limit, available))
 	}
 	const grain = 1 << 20
-	return max(int64(float64(available)*defaultShare)/grain*grain, minBudgetBytes), nil
+	return max(int64(float64(available)*defaultShare)/grain*grain, MinBudgetBytes), nil
 }
 
 var (

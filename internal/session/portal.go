@@ -117,18 +117,21 @@ func (s *Session) closePortals() {
 }
 
 func (s *Session) newPortal(statement *Statement) *Portal {
-	now, config := datetime.FromTime(time.Now()), s.settings.current
+	now := datetime.FromTime(time.Now())
 	if s.txn.started == 0 {
 		s.txn.started = now
 	}
-	p := &Portal{session: s, statement: statement, config: config}
-	p.env = types.Env{
-		Zone: config.zone, TransactionTime: s.txn.started, StatementTime: now,
-		DayFirst: config.dayFirst, ExtraFloatDigits: config.extraFloatDigits, Setting: config.lookup,
-		User: s.user.Name, Database: s.database.Name, BackendID: s.id,
-	}
+	p := &Portal{session: s, statement: statement}
+	p.env = types.Env{TransactionTime: s.txn.started, StatementTime: now, User: s.user.Name, Database: s.database.Name, BackendID: s.id}
+	p.configure()
 	p.ctx, p.cancel = context.WithCancelCause(s.ctx)
 	return p
+}
+
+// configure gives the statement the session's present settings.
+func (p *Portal) configure() {
+	c := p.session.settings.current
+	p.config, p.env.Zone, p.env.DayFirst, p.env.ExtraFloatDigits, p.env.Setting = c, c.zone, c.dayFirst, c.extraFloatDigits, c.lookup
 }
 
 // close stops the statement and lets go of its snapshot. It may be called again.
@@ -175,7 +178,10 @@ func (p *Portal) bind(params *bind.Params, arguments Arguments) error {
 			if p.snapshot, err = s.snapshot(p.ctx); err != nil {
 				return err
 			}
+			p.followSystem(p.snapshot.Catalog())
 			p.env.Schema = p.currentSchema()
+		} else {
+			p.followSystem(s.engine.Store.Catalog())
 		}
 		if p.bound, err = bind.Statement(p.bindContext(params), tree); err == nil {
 			p.fields, err = p.describe()

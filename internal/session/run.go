@@ -49,6 +49,8 @@ func (p *Portal) command() (tag string, err error) {
 		return s.end(b)
 	case *bind.Set:
 		return b.Tag, s.set(b, p.inBlock())
+	case *bind.AlterSystem:
+		return "ALTER SYSTEM", p.alterSystem(b)
 	case *bind.ResetAll:
 		s.settings.resetAll()
 		return "RESET", nil

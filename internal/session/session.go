@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/cluster"
 	"github.com/basalt/basalt/internal/exec/remote"
 	"github.com/basalt/basalt/internal/maintain"
 	"github.com/basalt/basalt/internal/memory"
@@ -30,6 +31,7 @@ import (
 
 // Engine is what a node's sessions share.
 type Engine struct {
+	Cluster    *cluster.Cluster
 	Store      *table.Store
 	Pool       *memory.Pool
 	Maintainer *maintain.Maintainer
@@ -113,6 +115,7 @@ func (e *Engine) Connect(ctx context.Context, login Login, client Client) (_ *Se
 	if s.settings, err = newSettings(login, s.user.Superuser); err != nil {
 		return nil, err
 	}
+	s.settings.adopt(snapshot.Settings())
 	if e.connected == nil {
 		e.connected = map[catalog.ID]int{}
 		inUseMethod.Handle(e.Store.Endpoint(), e.inUse)

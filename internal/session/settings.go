@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/sql/bind"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
@@ -24,6 +25,8 @@ const (
 type config struct {
 	// text is what SHOW prints, by lower-case name.
 	text map[string]string
+	// chosen has the names that the session has set, which ALTER SYSTEM leaves alone.
+	chosen map[string]bool
 
 	// The settings that statements consult, parsed.
 	searchPath       []string
@@ -41,7 +44,7 @@ type config struct {
 
 func (c *config) clone() *config {
 	copied := *c
-	copied.text = maps.Clone(c.text)
+	copied.text, copied.chosen = maps.Clone(c.text), maps.Clone(c.chosen)
 	return &copied
 }
 
@@ -77,6 +80,15 @@ func (c *config) assign(name, value string) error {
 	return nil
 }
 
+// choose is assign at a session's wish, which may be to go by ALTER SYSTEM again.
+func (c *config) choose(name, value string, own bool) error {
+	if systemOnly[name] {
+		return sqlerr.New(sqlerr.CantChangeRuntimeParam, "parameter %q cannot be changed now", name).WithHint("Use ALTER SYSTEM SET.")
+	}
+	c.chosen[name] = own
+	return c.assign(name, value)
+}
+
 // transactionModes are the settings that last for a transaction, and start as "default_" + name.
 var transactionModes = []string{"transaction_isolation", "transaction_read_only", "transaction_deferrable"}
 
@@ -98,10 +110,12 @@ type settings struct {
 	// initial is what RESET returns to, and committed what ROLLBACK does. COMMIT keeps pending,
 	// which is current without SET LOCAL. The client was last told of reported.
 	initial, committed, pending, current, reported *config
+	// system is the state of ALTER SYSTEM that they reflect.
+	system *catalog.Settings
 }
 
 func newSettings(login Login, superuser bool) (settings, error) {
-	c := &config{text: map[string]string{}}
+	c := &config{text: map[string]string{}, chosen: map[string]bool{}}
 	for name, definition := range definitions {
 		if c.text[name] = definition.initial; definition.parse != nil {
 			if err := c.assign(name, definition.initial); err != nil {
@@ -111,7 +125,7 @@ func newSettings(login Login, superuser bool) (settings, error) {
 	}
 	c.text["session_authorization"], c.text["is_superuser"] = login.User, onOff(superuser)
 	for name, value := range login.Settings {
-		if err := c.assign(name, value); err != nil {
+		if err := c.choose(name, value, true); err != nil {
 			return settings{}, err
 		}
 	}
@@ -119,14 +133,14 @@ func newSettings(login Login, superuser bool) (settings, error) {
 	return settings{initial: c, committed: c, pending: c, current: c, reported: &config{}}, nil
 }
 
-func (s *settings) set(name, value string, local bool) error {
+func (s *settings) set(name, value string, local, own bool) error {
 	current, pending := s.current.clone(), s.pending
-	if err := current.assign(name, value); err != nil {
+	if err := current.choose(name, value, own); err != nil {
 		return err
 	}
 	if !local {
 		pending = pending.clone()
-		if err := pending.assign(name, current.text[name]); err != nil {
+		if err := pending.choose(name, current.text[name], own); err != nil {
 			return err
 		}
 	}
@@ -175,7 +189,7 @@ func (s *Session) apply(list []bind.Setting, local bool) error {
 		name, before := strings.ToLower(setting.Name), s.settings.current
 		value, err := s.spell(name, setting.Values)
 		if err == nil {
-			err = s.settings.set(name, value, local)
+			err = s.settings.set(name, value, local, setting.Values != nil || s.settings.initial.chosen[name])
 		}
 		if err != nil {
 			return err

@@ -31,6 +31,7 @@ var layers = [][]string{
 	{"format"},
 	{"table"},
 	{"catalog", "wire"},
+	{"etcd"},
 	{"storage"},
 	{"expr"},
 	{"function"},

@@ -23,7 +23,8 @@ type Node struct {
 // Start runs a node in a temporary folder, on a free port of loopback.
 func Start(t testing.TB, adjust ...func(*node.Config)) *Node {
 	t.Helper()
-	config := node.Config{Dir: t.TempDir(), Listen: "127.0.0.1:0", MemoryBytes: 512 << 20, Password: Password}
+	config := node.Config{Password: Password}
+	config.Dir, config.Listen, config.MemoryBytes = t.TempDir(), "127.0.0.1:0", 512<<20
 	for _, change := range adjust {
 		change(&config)
 	}

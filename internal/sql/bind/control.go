@@ -31,6 +31,9 @@ type Set struct {
 	Tag      string
 }
 
+// AlterSystem gives a setting its value for all sessions. With no name it is ALTER SYSTEM RESET ALL.
+type AlterSystem struct{ Setting }
+
 // ResetAll is RESET ALL.
 type ResetAll struct{}
 
@@ -117,6 +120,13 @@ func bindSet(s *ast.VariableSetStmt) Bound {
 		refuseIf(true, noLocation, "SET ... FROM CURRENT")
 	}
 	return set
+}
+
+func bindAlterSystem(s *ast.AlterSystemStmt) *AlterSystem {
+	if set, ok := bindSet(s.Setstmt).(*Set); ok {
+		return &AlterSystem{set.Settings[0]}
+	}
+	return &AlterSystem{}
 }
 
 func bindShow(s *ast.VariableShowStmt) *Show {

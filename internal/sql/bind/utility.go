@@ -31,6 +31,8 @@ func (b *binder) bindUtility(node *ast.Node) Bound {
 		return bindTransaction(n.TransactionStmt)
 	case *ast.Node_VariableSetStmt:
 		return bindSet(n.VariableSetStmt)
+	case *ast.Node_AlterSystemStmt:
+		return bindAlterSystem(n.AlterSystemStmt)
 	case *ast.Node_VariableShowStmt:
 		return bindShow(n.VariableShowStmt)
 	case *ast.Node_DiscardStmt:
