@@ -7,15 +7,16 @@ import (
 	"testing"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/etcd"
 	"github.com/basalt/basalt/internal/sqlerr"
 )
 
 func onEtcd(t *testing.T, dir string, body func(*fixture)) {
 	t.Helper()
-	etcd, err := catalog.StartEmbedded(t.Context(), dir)
+	meta, err := etcd.Start(t.Context(), dir, nil)
 	must(t, err)
-	defer etcd.Close()
-	open(t, etcd, body)
+	defer meta.Close()
+	open(t, catalog.NewEtcd(meta.KV, meta.Name), body)
 }
 
 func TestLargeCommitsFitEtcd(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 func init() {
 	commands["DROP NODE"] = (*Portal).dropNode
 	systemTables["nodes"] = systemTable{slices.Concat(
-		textColumns("name", "roles", "state"), columnsOf(types.Timestamptz, "since"), textColumns("zone"),
+		textColumns("name", "roles", "state"), columnsOf(types.TimestampTZ, "since"), textColumns("zone"),
 		columnsOf(types.Bool, "leader"), textColumns("etcd", "sql_addr", "admin_addr", "data_addr", "version"),
 		columnsOf(types.Int4, "protocol")), listNodes}
 }

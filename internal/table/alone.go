@@ -8,6 +8,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/etcd"
 	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/rpc"
@@ -38,15 +39,15 @@ func Open(ctx context.Context, cfg Config) (_ *Store, err error) {
 	} else if !locked {
 		return nil, sqlerr.New(sqlerr.ObjectInUse, "data folder %q is in use by another process", cfg.Dir)
 	}
-	etcd, err := catalog.StartEmbedded(ctx, filepath.Join(cfg.Dir, "meta"))
+	meta, err := etcd.Start(ctx, filepath.Join(cfg.Dir, "meta"), nil)
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
 	release := func() error {
-		etcd.Close()
+		meta.Close()
 		return lock.Unlock()
 	}
-	s, err := New(ctx, etcd, foundation.NewLocal(localNode, data), cfg.Pool)
+	s, err := New(ctx, catalog.NewEtcd(meta.KV, meta.Name), foundation.NewLocal(localNode, data), cfg.Pool)
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
