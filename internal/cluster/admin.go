@@ -59,7 +59,7 @@ func (c *Cluster) startEtcd(ctx context.Context, peering *etcd.Peering) (*etcd.E
 func (c *Cluster) startMember(ctx context.Context) (err error) {
 	self := c.record().peer()
 	peering := &etcd.Peering{
-		Self: self, Listener: c.gate.etcd, ServerName: trust.EtcdName,
+		Self: self, Listen: c.gate.openToEtcd, ServerName: trust.EtcdName,
 		CAFile: c.keyring.Path(trust.AuthorityFile), CertFile: c.keyring.Path(trust.CertificateFile), KeyFile: c.keyring.Path(trust.KeyFile),
 	}
 	enlists := c.settings.Registered && !etcd.Exists(c.path(metadataFolder))

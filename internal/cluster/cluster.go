@@ -164,10 +164,6 @@ func (c *Cluster) openPorts(ctx context.Context) error {
 	}
 
 	c.endpoint, c.gate.admitted = rpc.New(c.settings.Name, c.dial), map[*conn]struct{}{}
-	if c.settings.Roles.Has(member.Admin) && !c.settings.external() {
-		c.gate.etcd = rpc.NewListener(listeners[rpc.Admin].Addr())
-		c.undo = append(c.undo, func() { _ = c.gate.etcd.Close() })
-	}
 	for _, plane := range []rpc.Plane{rpc.Admin, rpc.Data} {
 		c.gate.calls[plane] = rpc.NewListener(listeners[plane].Addr())
 		c.endpoint.Serve(plane, c.gate.calls[plane])

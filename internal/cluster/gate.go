@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/basalt/basalt/internal/cluster/trust"
@@ -25,7 +26,7 @@ const (
 type gate struct {
 	calls [2]*rpc.Listener
 	// etcd is nil unless this node runs a member.
-	etcd *rpc.Listener
+	etcd atomic.Pointer[rpc.Listener]
 
 	mu       sync.Mutex
 	admitted map[*conn]struct{}
@@ -68,7 +69,7 @@ func (c *Cluster) admit(plane rpc.Plane, caller *conn) bool {
 	c.gate.track(caller) // First, so that a drop which the next line misses will expel it.
 	dropped, service := c.state.Load().dropped(caller.holder.ID), c.gate.calls[plane]
 	if handshake.ServerName == trust.EtcdName {
-		if service = c.gate.etcd; service == nil || plane != rpc.Admin || !caller.holder.Admin {
+		if service = c.gate.etcd.Load(); service == nil || plane != rpc.Admin || !caller.holder.Admin {
 			return false
 		}
 	} else if writeMessage(caller, greeting{c.protocol, dropped}) != nil {
@@ -79,6 +80,12 @@ func (c *Cluster) admit(plane rpc.Plane, caller *conn) bool {
 	}
 	service.Offer(caller)
 	return true
+}
+
+func (g *gate) openToEtcd() net.Listener {
+	listener := rpc.NewListener(g.calls[rpc.Admin].Addr())
+	g.etcd.Store(listener)
+	return listener
 }
 
 func (g *gate) track(caller *conn) {

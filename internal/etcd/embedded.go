@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	startTimeout = time.Minute
+	startTimeout    = time.Minute
+	handoverTimeout = 500 * time.Millisecond
 	// purgeInterval is how often WAL files that etcd no longer needs are removed.
 	purgeInterval = 2 * time.Second
 
@@ -81,7 +82,7 @@ func (e *Embedded) start(ctx context.Context, dir string, peering *Peering) (err
 	if e.etcd, err = embed.StartEtcd(cfg); err != nil {
 		return err
 	}
-	e.undo = append(e.undo, e.etcd.Close)
+	e.undo = append(e.undo, e.stop)
 	e.Client.Client = v3client.New(e.etcd.Server)
 	e.undo = append(e.undo, func() { _ = e.Client.Close() })
 	e.Raw = adapter.KvServerToKvClient(v3rpc.NewQuotaKVServer(e.etcd.Server))
@@ -89,7 +90,7 @@ func (e *Embedded) start(ctx context.Context, dir string, peering *Peering) (err
 	if peering == nil {
 		timeout = time.After(startTimeout)
 	} else {
-		e.meetPeers(peering.Listener)
+		e.meetPeers(peering.Listen())
 	}
 	e.KV = clientv3.NewKVFromKVClient(e.Raw, nil)
 	select {
@@ -167,6 +168,16 @@ var ErrStopped = errors.New("its etcd member has stopped, as one does that was r
 
 // Stopped is closed when the member has ended, by Close or by itself.
 func (e *Embedded) Stopped() <-chan struct{} { return e.etcd.Server.StopNotify() }
+
+// stop hands the leadership over, but does not wait long for a successor who is stopping too.
+func (e *Embedded) stop() {
+	go e.etcd.Close()
+	select {
+	case <-e.Stopped():
+	case <-time.After(handoverTimeout):
+		e.etcd.Server.HardStop()
+	}
+}
 
 // Close stops etcd.
 func (e *Embedded) Close() {

@@ -44,8 +44,9 @@ func (p Peer) url() string { return "https://" + p.Addr }
 // Peering makes a member one of several.
 type Peering struct {
 	Self Peer
-	// Listener yields the connections of other members, which it has authenticated.
-	Listener net.Listener
+	// Listen is called when the member can answer the others. It yields their connections, which
+	// it has authenticated. Until then they must be refused, or two that start would wait for each other.
+	Listen func() net.Listener
 	// The files are for connecting to other members, whose certificates must bear ServerName.
 	// They are read anew for each connection.
 	CAFile, CertFile, KeyFile, ServerName string
