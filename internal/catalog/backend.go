@@ -32,6 +32,8 @@ type Swap struct {
 	Head       []byte
 	Then, Else []Write
 	From       string
+	// Terse lets the reply be nil if Then was applied, which spares the read.
+	Terse bool
 }
 
 // Write puts a record, or deletes it if Value is nil.
@@ -102,12 +104,15 @@ func (m *Memory) Swap(_ context.Context, swap Swap) (map[string][]byte, error) {
 	if m.records == nil {
 		m.records = map[string][]byte{}
 	}
-	writes := swap.Else
-	if bytes.Equal(m.records[headKey], swap.Head) {
+	writes, matched := swap.Else, bytes.Equal(m.records[headKey], swap.Head)
+	if matched {
 		writes = swap.Then
 	}
 	for _, w := range writes {
 		w.apply(m.records)
+	}
+	if matched && swap.Terse {
+		return nil, nil
 	}
 	return m.read(swap.From), nil
 }

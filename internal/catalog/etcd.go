@@ -61,20 +61,25 @@ func (b *etcdBackend) Swap(ctx context.Context, swap Swap) (map[string][]byte, e
 	if swap.Head == nil {
 		unchanged = clientv3.Compare(clientv3.CreateRevision(key), "=", 0)
 	}
-	read := clientv3.OpGet(keyPrefix+swap.From, keysEnd)
-	reply, err := b.kv.Txn(ctx).If(unchanged).Then(append(opsOf(swap.Then), read)...).Else(append(opsOf(swap.Else), read)...).Commit()
+	read, then := clientv3.OpGet(keyPrefix+swap.From, keysEnd), opsOf(swap.Then)
+	if !swap.Terse {
+		then = append(then, read)
+	}
+	reply, err := b.kv.Txn(ctx).If(unchanged).Then(then...).Else(append(opsOf(swap.Else), read)...).Commit()
 	if err != nil {
 		return nil, err
 	}
-	writes := len(reply.Responses) - 1
-	if b.uncompacted.Add(int64(writes)) >= compactionWrites && reply.Header.Revision > sparedRevisions {
+	if b.uncompacted.Add(int64(len(reply.Responses))) >= compactionWrites && reply.Header.Revision > sparedRevisions {
 		b.uncompacted.Store(0)
 		// Another node may have got there first.
 		if _, err := b.kv.Compact(ctx, reply.Header.Revision-sparedRevisions); err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
 			slog.Warn("could not compact the metadata's history", "error", err)
 		}
 	}
-	return recordsOf(reply.Responses[writes].GetResponseRange().Kvs), nil
+	if reply.Succeeded && swap.Terse {
+		return nil, nil
+	}
+	return recordsOf(reply.Responses[len(reply.Responses)-1].GetResponseRange().Kvs), nil
 }
 
 func opsOf(writes []Write) []clientv3.Op {

@@ -115,6 +115,7 @@ func (j *journal) commit(base *state, e *Edit) error {
 // TransactionResolutionUnknown leaves its outcome open.
 func (j *journal) swap(base *state, s step) (*state, error) {
 	h, raw, request := j.request(base, s)
+	request.Terse = !j.shared
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	tail, cause := j.backend.Swap(ctx, request)
 	cancel()
@@ -123,7 +124,10 @@ func (j *journal) swap(base *state, s step) (*state, error) {
 		_, _, request = j.request(base, step{head: base.head})
 		tail, _ = j.insist(request)
 	}
-	winner := winnerOf(tail, h.Version)
+	winner := raw
+	if cause != nil || tail != nil && !bytes.Equal(tail[headKey], raw) {
+		winner = winnerOf(tail, h.Version)
+	}
 	if bytes.Equal(winner, raw) {
 		if s.edited == nil {
 			s.edited = base.snapshot
