@@ -28,6 +28,10 @@ const (
 	// sweepTicks is how often an idle cluster is looked over all the same, for the files of a
 	// writer that went on after its transaction had ended.
 	sweepTicks = 600
+	// Collection lists every file, so after one that takes over slowCollection the background
+	// waits collectionRest times as long.
+	slowCollection = 500 * time.Millisecond
+	collectionRest = 10
 )
 
 // Maintainer is a node's part in conversion, compaction and collection. Every node has one, and
@@ -47,6 +51,8 @@ type Maintainer struct {
 	tick int
 	// activity is the cluster's, as of the last round that left nothing to do.
 	activity table.Activity
+	// restUntil is when the background may collect again.
+	restUntil time.Time
 	// silentSince has, by epoch, when each node that does not answer first failed to.
 	silentSince map[uint32]time.Time
 	// pagesSince is the tick at which an open log was first seen to have pages, or zero.
@@ -115,7 +121,15 @@ func (m *Maintainer) Tick(ctx context.Context) (err error) {
 		err = errors.Join(err, m.try(relation.ID, func() error { return m.compact(ctx, survey, relation.ID, background) }))
 	}
 	err = errors.Join(err, m.try(collector, func() error {
+		began := time.Now()
+		if began.Before(m.restUntil) {
+			idle = false
+			return nil
+		}
 		left, err := m.collect(ctx)
+		if took := time.Since(began); took > slowCollection && len(m.silentSince) == 0 {
+			m.restUntil = time.Now().Add(collectionRest * took)
+		}
 		idle = idle && !left.files
 		m.notePages(left.pageLogs)
 		return err

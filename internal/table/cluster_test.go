@@ -251,3 +251,31 @@ func TestVacuumFindsTheElectedAdmin(t *testing.T) {
 		c.expectTidy()
 	})
 }
+
+func TestALoadKeepsItsOrderAcrossLoaders(t *testing.T) {
+	table.SetLegBytes(t, 1<<20)
+	onCluster(t, func(c *cluster, a, b *clusterNode, relation *catalog.Relation) {
+		must(c.t, a.insert(relation, span(0, 3*bulkRows)...))
+		if groups := len(c.parts(relation)); groups < 4 {
+			c.t.Errorf("the load made %d groups", groups)
+		}
+		b.expect(nil, relation, span(0, 3*bulkRows)...)
+		c.expectTidy()
+	})
+}
+
+func TestATransactionLoadsIntoItsOwnSpace(t *testing.T) {
+	onCluster(t, func(c *cluster, a, b *clusterNode, _ *catalog.Relation) {
+		space, nodes := &catalog.StorageSpace{Name: "own", Width: 2, ParityWidth: 1}, &catalog.Cluster{Name: "own"}
+		relation := &catalog.Relation{Name: "own", SchemaID: tabletest.SchemaID(a.Store), Columns: columns()}
+		must(c.t, a.atomically(func(txn *table.Txn) error {
+			return errors.Join(alter(txn, func(e *catalog.Edit) error {
+				err := e.CreateSpace(space)
+				nodes.SpaceID, relation.SpaceID = space.ID, space.ID
+				return errors.Join(err, e.CreateCluster(nodes, foundations), e.CreateRelation(relation))
+			}), write(txn, relation, span(0, bulkRows)...), write(txn, relation, bulkRows))
+		}))
+		c.Network.Down(foundations[0])
+		b.expect(nil, relation, span(0, bulkRows+1)...)
+	})
+}

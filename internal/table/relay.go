@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/member"
@@ -12,7 +13,7 @@ import (
 
 // legBytes of rows, as vectors, go to one Loader before the next takes over. That is enough to
 // fill groups whose parity wastes nothing.
-const legBytes = 1 << 30
+var legBytes = 1 << 30
 
 // relay is a sink that hands its rows to the Loaders in legs. One finishes its leg while the next
 // receives, and the groups keep the order of the legs.
@@ -33,6 +34,10 @@ type leg struct {
 
 // newSink returns a sink for rows in any order.
 func (t *Txn) newSink(ctx context.Context, l layout) sink {
+	// Only this node knows of a storage space that the transaction has made or changed.
+	if t.preview != nil && !reflect.DeepEqual(t.preview.SpaceOf(l.relation), t.store.catalog.Snapshot().SpaceOf(l.relation)) {
+		return t.newLocalSink(ctx, l)
+	}
 	return &relay{layout: l, ctx: ctx, txn: t}
 }
 
