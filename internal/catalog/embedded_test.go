@@ -1,10 +1,13 @@
 package catalog_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/etcd"
@@ -47,4 +50,24 @@ func TestAnInterruptedFirstStartBeginsAgain(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "unfinished"), nil, 0o600))
 	onEtcd(t, dir, func(f *fixture) { must(t, f.appendGroups(1)) })
 	onEtcd(t, dir, func(f *fixture) { f.expectRows(1) })
+}
+
+func TestNodesRaceOnEtcd(t *testing.T) {
+	meta, err := etcd.Start(t.Context(), t.TempDir(), nil)
+	must(t, err)
+	t.Cleanup(meta.Close)
+	backend := catalog.NewEtcd(meta.KV, meta.Name)
+	open(t, backend, func(*fixture) {})
+	var nodes errgroup.Group
+	for _, name := range []string{"a", "b", "c"} {
+		f := join(t, backend, name)
+		nodes.Go(func() (err error) {
+			for _, groups := range []int{1, 1, stagedGroups, 1, 1} {
+				err = errors.Join(err, f.appendGroups(groups))
+			}
+			return err
+		})
+	}
+	must(t, nodes.Wait())
+	join(t, backend, "d").expectRows(3 * (stagedGroups + 4))
 }
