@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"math"
 	"slices"
 
 	"github.com/basalt/basalt/internal/expr"
@@ -38,7 +37,8 @@ func encodedStep(r *slabReader, e *expr.Expr) step {
 		if found.base, found.set, ok = expr.IntegerSet(e.Args[1:]); !ok {
 			return nil
 		}
-		found.lo, found.hi = found.base, found.base+min(int64(64*len(found.set)-1), math.MaxInt64-max(found.base, 0))
+		lo, hi := e.ColumnBounds()
+		found.lo, found.hi = lo.Word, hi.Word
 	case !e.Op.IsComparison() || e.Args[1].Op != expr.OpConst || e.Args[1].Value.Null:
 		return nil
 	case e.Op == expr.OpNe:
