@@ -36,7 +36,7 @@ type phase struct {
 
 	mu       sync.Mutex
 	turn     sync.Cond
-	finished []int // morsels past the head
+	finished []int // morsels past the head, in order
 	err      error
 }
 
@@ -103,13 +103,10 @@ func (w *Worker) awaitTurn() {
 func (p *phase) finish(morsel int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.finished = append(p.finished, morsel)
-	for {
-		i := slices.Index(p.finished, int(p.head.Load()))
-		if i < 0 {
-			break
-		}
-		p.finished = slices.Delete(p.finished, i, i+1)
+	at, _ := slices.BinarySearch(p.finished, morsel)
+	p.finished = slices.Insert(p.finished, at, morsel)
+	for len(p.finished) > 0 && p.finished[0] == int(p.head.Load()) {
+		p.finished = p.finished[1:]
 		p.head.Add(1)
 	}
 	p.turn.Broadcast()

@@ -19,7 +19,7 @@ func (ev *Evaluator) Condition(e *Expr) Condition {
 	if v := ev.byPointer[e]; v != nil && !v.scope.closed {
 		return ev.isTrue(e)
 	}
-	switch e.Op {
+	switch ev.spend(); e.Op {
 	case OpEq, OpNe, OpLt, OpLe, OpGt, OpGe:
 		return ev.test(e.Args, comparison(e.Op, e.Args[0], e.Args[1]))
 	case OpSame:

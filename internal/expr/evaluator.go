@@ -27,6 +27,7 @@ type Evaluator struct {
 	byPointer   map[*Expr]*Value
 	bySignature map[signature]*Value
 	valueCount  uint32
+	operations  int
 
 	batch *vector.Batch
 	epoch uint64
@@ -119,7 +120,21 @@ func (ev *Evaluator) Value(e *Expr) *Value {
 	return v
 }
 
+// maxOperations bounds what one evaluator compiles. A node that is shared by several branches is
+// compiled for each, so nesting such nodes, as BETWEEN SYMMETRIC does, doubles the work.
+const maxOperations = 1 << 19
+
+func (ev *Evaluator) spend() {
+	if ev.operations++; ev.operations > maxOperations {
+		panic(sqlerr.New(sqlerr.StatementTooComplex, "statement is too complex").
+			WithDetail("An expression expands to more than %d operations.", maxOperations))
+	}
+}
+
 func (ev *Evaluator) compile(e *Expr) func() *vector.Vector {
+	if len(e.Args) > 0 {
+		ev.spend()
+	}
 	switch e.Op {
 	case OpColumn:
 		i := slices.Index(ev.layout, e.Column)
@@ -177,12 +192,21 @@ func (s *scope) rows(buf vector.Mask, n int) vector.Mask {
 }
 
 // Fold evaluates an expression that reads no columns.
-func Fold(e *Expr, env *types.Env) (value types.Value, err error) {
+func Fold(e *Expr, env *types.Env) (types.Value, error) { return fold(e, env, nil) }
+
+// FoldSmall is Fold for planning, whose memory is outside the budget. It fails rather than make
+// values of megabytes, which are left to the executor.
+func FoldSmall(e *Expr, env *types.Env) (types.Value, error) {
+	const maxBytes = 4 << 20
+	return fold(e, env, memory.NewHeapArena(maxBytes))
+}
+
+func fold(e *Expr, env *types.Env, arena *memory.Arena) (value types.Value, err error) {
 	if e.Op == OpConst {
 		return e.Value, nil
 	}
 	defer sqlerr.Recover(&err)
-	ev := NewEvaluator(env, nil, nil)
+	ev := NewEvaluator(env, arena, nil)
 	v := ev.Value(e)
 	ev.Load(&vector.Batch{Len: 1})
 	return v.Eval().Value(0), nil

@@ -1,6 +1,9 @@
 package expr
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Any reports whether test holds for e or a node below it. It does not enter subqueries.
 // A node with several parents is tested once, so shared trees cost their size.
@@ -43,6 +46,25 @@ func (e *Expr) Rewrite(f func(*Expr) *Expr) *Expr {
 	return visit(e)
 }
 
+// Operations counts the nodes that have arguments, up to math.MaxInt32. A shared node counts once
+// for each path to it, as it may be compiled that often.
+func (e *Expr) Operations() int {
+	var done memo[int]
+	var count func(e *Expr) int
+	count = func(e *Expr) int {
+		n, ok := done.get(e)
+		if !ok && len(e.Args) > 0 {
+			n = 1
+			for _, arg := range e.Args {
+				n = min(n+count(arg), math.MaxInt32)
+			}
+			done.put(e, n)
+		}
+		return n
+	}
+	return count(e)
+}
+
 // MapArgs returns e with f applied to each argument, or e itself if that changes none.
 func (e *Expr) MapArgs(f func(*Expr) *Expr) *Expr {
 	result := e
@@ -66,7 +88,9 @@ func (e *Expr) WithArgs(args ...*Expr) *Expr {
 
 // Equal reports whether two expressions are written alike.
 func Equal(a, b *Expr) bool {
+	const plainSteps = 256 // Small trees are compared faster than they are remembered.
 	var same memo[*Expr]
+	steps := 0
 	var equal func(a, b *Expr) bool
 	equal = func(a, b *Expr) bool {
 		if a == b {
@@ -78,7 +102,9 @@ func Equal(a, b *Expr) bool {
 		if twin, _ := same.get(a); twin == b || len(a.Args) == 0 {
 			return true
 		}
-		same.put(a, b) // A mismatch below ends the whole comparison.
+		if steps++; steps > plainSteps {
+			same.put(a, b) // A mismatch below ends the whole comparison.
+		}
 		return slices.EqualFunc(a.Args, b.Args, equal)
 	}
 	return equal(a, b)

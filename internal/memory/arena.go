@@ -2,6 +2,7 @@ package memory
 
 import (
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/basalt/basalt/internal/sqlerr"
@@ -16,7 +17,9 @@ const heapBytes = 2048
 // Allocation sits in the innermost loops of operators, so a refusal unwinds as a panic with a
 // *sqlerr.Error, which the sqlerr.Recover at the top of each goroutine turns into an error.
 type Arena struct {
-	pool *Pool
+	// pool is nil for an arena from NewHeapArena, which has only heapLeft bytes to give.
+	pool     *Pool
+	heapLeft atomic.Int64
 
 	mu         sync.Mutex
 	buffers    map[unsafe.Pointer][]byte
@@ -25,6 +28,14 @@ type Arena struct {
 
 // NewArena starts a job's allocations.
 func (p *Pool) NewArena() *Arena { return &Arena{pool: p} }
+
+// NewHeapArena allocates from the Go heap, outside any budget, and refuses once it has given out
+// limit bytes. It suits work that is optional, and needs no closing.
+func NewHeapArena(limit int64) *Arena {
+	a := new(Arena)
+	a.heapLeft.Store(limit)
+	return a
+}
 
 // Close frees every buffer. The arena may be used again.
 func (a *Arena) Close() {
@@ -47,6 +58,12 @@ func (a *Arena) Peak() int64 {
 func Raw[T any](a *Arena, n int) []T {
 	size := int(unsafe.Sizeof(*new(T)))
 	if a == nil || n*size < heapBytes {
+		return make([]T, n)
+	}
+	if a.pool == nil {
+		if a.heapLeft.Add(-int64(n*size)) < 0 {
+			panic(sqlerr.New(sqlerr.OutOfMemory, "out of memory"))
+		}
 		return make([]T, n)
 	}
 	buf, err := a.pool.Alloc(n * size)

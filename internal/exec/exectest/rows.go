@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,7 +31,11 @@ var Types = []types.Type{types.Int8, types.Float8, Wide, types.Interval, types.T
 func Pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
 // Seeds runs a test once for each of count seeds, with 1, 2 and 7 workers in turn.
+// $BASALT_TEST_ROUNDS multiplies the count, for a longer campaign.
 func Seeds(t *testing.T, count int, test func(t *testing.T, rng *rand.Rand, workers int)) {
+	if rounds, err := strconv.Atoi(os.Getenv("BASALT_TEST_ROUNDS")); err == nil {
+		count *= rounds
+	}
 	for seed := range count {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) { test(t, rand.New(rand.NewPCG(uint64(seed), 0)), []int{1, 2, 7}[seed%3]) })
 	}
