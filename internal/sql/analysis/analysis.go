@@ -10,6 +10,7 @@ import (
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/function"
 	"github.com/basalt/basalt/internal/sql/plan"
+	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
 )
 
@@ -17,10 +18,10 @@ import (
 type Column struct {
 	// These are promises. Lo and Hi hold, if Bounded, for every value that is not NULL.
 	NotNull, Bounded bool
-	Lo, Hi           int64
 	// Sorted promises that a column of layout Int64 ascends within each batch, and that a value between a
 	// batch's first and last is in no other batch.
 	Sorted bool
+	Lo, Hi int64
 
 	// Domain estimates how many different values the rows draw from, or is zero if that is unknown.
 	// It does not shrink when rows are dropped for other reasons.
@@ -50,12 +51,21 @@ type Analyzer struct {
 	ctx   context.Context
 	env   *types.Env
 	known map[plan.Node]*Facts
+	// columns counts those of all the known facts.
+	columns int
 }
+
+// maxColumns bounds an analyzer's memory to a few hundred megabytes.
+const maxColumns = 1 << 22
+
+// ErrTooComplex refuses a statement whose planning would take too much time or memory.
+var ErrTooComplex = sqlerr.New(sqlerr.StatementTooComplex, "statement is too complex").
+	WithHint("Use fewer subqueries or joins, or store some of their results in tables.")
 
 // New returns an analyzer for one statement.
 func New(ctx context.Context, env *types.Env) *Analyzer { return &Analyzer{ctx: ctx, env: env} }
 
-// Of returns a node's facts, which the caller must not change.
+// Of returns a node's facts, which the caller must not change. It may panic with ErrTooComplex.
 func (a *Analyzer) Of(node plan.Node) *Facts {
 	f := a.known[node]
 	if f == nil {
@@ -64,7 +74,10 @@ func (a *Analyzer) Of(node plan.Node) *Facts {
 		}
 		f = a.derive(node)
 		f.Rows = min(max(f.Rows, 1), maxRows)
-		f.Source = max(f.Source, f.Rows)
+		f.Source = min(max(f.Source, f.Rows), maxRows)
+		if a.columns += len(f.Columns); a.columns > maxColumns {
+			panic(ErrTooComplex)
+		}
 		a.known[node] = f
 	}
 	return f
@@ -74,6 +87,7 @@ func (a *Analyzer) Of(node plan.Node) *Facts {
 func (a *Analyzer) Refresh(node plan.Node) {
 	if old := a.known[node]; old != nil {
 		delete(a.known, node)
+		a.columns -= len(old.Columns)
 		a.Expect(node, old.Rows)
 	}
 }
@@ -95,8 +109,10 @@ func (f *Facts) clone() *Facts { return &Facts{f.Rows, f.Source, maps.Clone(f.Co
 // forgetOrder withdraws the promise of order from all but some columns.
 func (f *Facts) forgetOrder(except ...expr.ColumnID) *Facts {
 	for id, c := range f.Columns {
-		c.Sorted = c.Sorted && slices.Contains(except, id)
-		f.Columns[id] = c
+		if c.Sorted && !slices.Contains(except, id) {
+			c.Sorted = false
+			f.Columns[id] = c
+		}
 	}
 	return f
 }
@@ -113,7 +129,9 @@ func (a *Analyzer) derive(node plan.Node) *Facts {
 		in := a.Of(n.Shared.Root)
 		f := newFacts(in.Rows)
 		for i, c := range n.Columns {
-			f.Columns[c.ID] = in.Columns[n.Shared.Output[i].ID]
+			if source := n.Shared.Output[i].ID; n.Shared.Read.Has(source) {
+				f.Columns[c.ID] = in.Columns[source]
+			}
 		}
 		f.Source = in.Source
 		return f

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/basalt/basalt/internal/expr"
+	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
@@ -16,6 +17,8 @@ const (
 	guessedShare = 0.25
 	// trustedHits is how many rows of a sample must pass for their share to mean much.
 	trustedHits = 4
+	// maxSampleBytes bounds the memory for testing a sample, which is outside the budget.
+	maxSampleBytes = 16 << 20
 )
 
 func (a *Analyzer) filterFacts(n *plan.Filter) *Facts {
@@ -45,10 +48,12 @@ func (a *Analyzer) filterFacts(n *plan.Filter) *Facts {
 
 // assume adds what follows from a condition's being true.
 func (f *Facts) assume(condition *expr.Expr) {
+	var seen plan.Set
 	condition.Walk(func(e *expr.Expr) {
-		if e.Op != expr.OpColumn {
+		if e.Op != expr.OpColumn || seen.Has(e.Column) {
 			return
 		}
+		seen.Add(e.Column)
 		if c := f.Columns[e.Column]; !c.NotNull && condition.RejectsNulls(func(id expr.ColumnID) bool { return id == e.Column }) {
 			c.NotNull = true
 			f.Columns[e.Column] = c
@@ -102,7 +107,7 @@ func (a *Analyzer) testSample(scan *plan.Scan, condition *expr.Expr) (hits, rows
 	if sample.Len == 0 {
 		return 0, 1, nil
 	}
-	ev := expr.NewEvaluator(a.env, nil, layout)
+	ev := expr.NewEvaluator(a.env, memory.NewHeapArena(maxSampleBytes), layout)
 	test, keep := ev.Condition(condition), vector.Mask(nil).All(sample.Len)
 	ev.Load(sample)
 	test(keep, nil)

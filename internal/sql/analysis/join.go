@@ -17,11 +17,22 @@ func Together(parts ...*Facts) *Facts {
 	return f
 }
 
+// readBy returns the facts of only those columns that some expressions read.
+func (f *Facts) readBy(exprs []*expr.Expr) *Facts {
+	read := &Facts{f.Rows, f.Source, map[expr.ColumnID]Column{}}
+	expr.And(exprs...).Walk(func(e *expr.Expr) {
+		if e.Op == expr.OpColumn {
+			read.Columns[e.Column] = f.Columns[e.Column]
+		}
+	})
+	return read
+}
+
 // Fanout estimates how many rows a join returns for each row of its left side. The facts of left
 // need only cover the columns that the join reads.
 func (a *Analyzer) Fanout(n *plan.Join, left *Facts) float64 {
 	right := a.Of(n.Right)
-	both := Together(left, right)
+	both := Together(left.readBy(n.Conditions), right)
 	var rightColumns plan.Set
 	for id := range right.Columns {
 		rightColumns.Add(id)

@@ -224,7 +224,7 @@ func (b *binder) folded(e *expr.Expr) *expr.Expr {
 	if e.Op == expr.OpConst || e.Any(func(e *expr.Expr) bool { b.spend(1); return readsRows(e) || isVolatile(e) }) {
 		return e
 	}
-	value, err := expr.Fold(e, b.Env)
+	value, err := expr.FoldSmall(e, b.Env)
 	if err != nil {
 		return e
 	}

@@ -118,6 +118,16 @@ func (s substitution) apply(e *expr.Expr) *expr.Expr {
 	})
 }
 
+// maxRestatedOperations bounds an expression into which definitions are substituted. Each level of
+// views or WITH queries could otherwise double it.
+const maxRestatedOperations = 64
+
+// outgrows reports whether substitution has made an expression too large.
+func outgrows(restated, original *expr.Expr) bool {
+	operations := restated.Operations()
+	return operations > maxRestatedOperations && operations > original.Operations()
+}
+
 func definitions(columns []plan.Computed) substitution {
 	s := make(substitution, len(columns))
 	for _, c := range columns {

@@ -47,10 +47,17 @@ func same(a, b []plan.Column) (conditions []*expr.Expr) {
 
 // values returns a new plan for the domain, and its columns.
 func (d domain) values() (plan.Node, []plan.Column) {
-	scan := &plan.SharedScan{Shared: d.left, Columns: d.twins(d.left.Output)}
+	d.spend(len(d.left.Output) * sharedColumnWork)
+	// The other columns go under one ID that nothing reads, since each ID widens every plan.Set.
+	scan, unread := &plan.SharedScan{Shared: d.left, Columns: slices.Clone(d.left.Output)}, d.query.Columns.New("", types.Unknown)
+	for i := range scan.Columns {
+		scan.Columns[i].ID = unread.ID
+	}
 	read := make([]plan.Column, len(d.outer))
 	for i, c := range d.outer {
-		read[i] = scan.Columns[slices.IndexFunc(d.left.Output, func(o plan.Column) bool { return o.ID == c.ID })]
+		at := slices.IndexFunc(d.left.Output, func(o plan.Column) bool { return o.ID == c.ID })
+		read[i] = d.twin(d.left.Output[at])
+		scan.Columns[at] = read[i]
 	}
 	distinct := &plan.Aggregate{Input: scan}
 	return distinct, d.groupBy(distinct, read)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/basalt/basalt/internal/expr"
+	"github.com/basalt/basalt/internal/sql/analysis"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/types"
 )
@@ -12,15 +13,19 @@ import (
 type hoister struct {
 	*unnester
 	input   plan.Node
+	joined  int
 	parents map[*expr.Expr]int
 	done    map[*expr.Expr]*expr.Expr
 	values  map[plan.Node]*expr.Expr
 	// tested has the columns of ANY subqueries, which only their own tests can read.
 	tested plan.Set
+	// summaries has, for some guards, a column that says whether it and those before it all hold.
+	summaries map[*expr.Expr]*expr.Expr
 }
 
 func (u *unnester) newHoister(node, input plan.Node) *hoister {
 	h := &hoister{unnester: u, input: input, parents: map[*expr.Expr]int{}, done: map[*expr.Expr]*expr.Expr{}, values: map[plan.Node]*expr.Expr{}}
+	h.summaries = map[*expr.Expr]*expr.Expr{}
 	// Rewriting may have copied a shared subquery, so its copies are counted together.
 	copies := map[any][]*expr.Expr{}
 	var count func(e *expr.Expr)
@@ -67,7 +72,7 @@ func (h *hoister) hoistUnder(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
 			arg = h.hoistUnder(arg, reached)
 			reached = append(reached, expr.Predicate(expr.OpIsNull, arg))
 		case e.Op == expr.OpCase && i%2 == 1:
-			arg = h.hoistUnder(arg, append(reached, condition))
+			arg = h.hoistUnder(arg, append(reached, expr.Predicate(expr.OpAnd, condition))) // a node of its own, for summaries
 			reached = append(reached, isNot(condition, true))
 		case e.Op == expr.OpOr || e.Op == expr.OpAnd:
 			arg = h.hoistUnder(arg, reached)
@@ -116,11 +121,42 @@ func (h *hoister) hide(e, guard *expr.Expr) *expr.Expr {
 	return e.WithArgs(whole.Conditions...)
 }
 
+// maxGuards is how many guards a subquery repeats. More are computed once, as a column, or else
+// a long CASE or OR would take work that grows as the square of its length.
+const maxGuards = 8
+
+// guardOf returns the condition that the guards all hold, or nil if there is none that can be tested.
+func (h *hoister) guardOf(guards []*expr.Expr) *expr.Expr {
+	var terms []*expr.Expr
+	for _, guard := range slices.Backward(guards) {
+		if summary := h.summaries[guard]; summary != nil {
+			terms = append(terms, summary)
+			break
+		}
+		if guard.IsVolatile() {
+			return nil
+		}
+		if !plan.Reads(guard).Overlaps(h.tested) {
+			terms = append(terms, guard)
+		}
+	}
+	if slices.Reverse(terms); terms == nil {
+		return nil
+	}
+	if len(terms) <= maxGuards {
+		return expr.And(terms...)
+	}
+	// The last guard may be a THEN's own, which no later subquery shares.
+	summary, last := h.query.Columns.New("reached", types.Bool), len(terms)-1
+	value := &expr.Expr{Op: expr.OpCase, Type: types.Bool, Args: []*expr.Expr{expr.And(terms[:last]...), expr.Bool(true), expr.Bool(false)}}
+	h.input = &plan.Project{Input: h.input, Computed: []plan.Computed{{Column: summary, Expr: value}}}
+	h.summaries[terms[last-1]] = summary.Expr()
+	return expr.And(summary.Expr(), terms[last])
+}
+
 func (h *hoister) valueOf(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
-	guards, _ = partition(guards, func(guard *expr.Expr) bool { return !plan.Reads(guard).Overlaps(h.tested) })
-	guard := expr.And(guards...)
-	guarded := len(guards) > 0 && !guard.IsVolatile()
-	if guarded {
+	guard := h.guardOf(guards)
+	if guard != nil {
 		e = h.hide(e, guard)
 	}
 	if e.Op != expr.OpScalar {
@@ -131,7 +167,11 @@ func (h *hoister) valueOf(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
 	// What is computed from a row that is always there can be computed in place, and so lazily.
 	root, value := h.rootOf(e), columnOf(e).Expr()
 	for project, ok := root.(*plan.Project); ok; project, ok = root.(*plan.Project) {
-		root, value = project.Input, definitions(project.Computed).apply(value)
+		restated := definitions(project.Computed).apply(value)
+		if value.Op != expr.OpColumn && outgrows(restated, value) {
+			break
+		}
+		root, value = project.Input, restated
 	}
 	switch n := root.(type) {
 	case *plan.Values:
@@ -140,12 +180,12 @@ func (h *hoister) valueOf(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
 		}
 	case *plan.Aggregate:
 		if len(n.Keys) == 0 {
-			h.input = &plan.Join{Left: h.input, Right: root, Lateral: true}
+			h.join(plan.Inner, root)
 			return value
 		}
 	}
 	join := h.attach(plan.Single, e)
-	if guarded {
+	if guard != nil {
 		join.Right = filter(join.Right, []*expr.Expr{guard})
 	}
 	return columnOf(e).Expr()
@@ -153,10 +193,21 @@ func (h *hoister) valueOf(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
 
 // attach joins a subquery to the input.
 func (h *hoister) attach(kind plan.JoinKind, e *expr.Expr) *plan.Join {
-	join := &plan.Join{Kind: kind, Left: h.input, Right: h.rootOf(e), Lateral: true}
+	join := h.join(kind, h.rootOf(e))
 	if e.Op == expr.OpAny {
 		join.Test = e.Args[0]
 	}
+	return join
+}
+
+// maxJoinedSubqueries bounds those of one clause, each of which carries the results of those before.
+const maxJoinedSubqueries = 2000
+
+func (h *hoister) join(kind plan.JoinKind, right plan.Node) *plan.Join {
+	if h.joined++; h.joined > maxJoinedSubqueries {
+		panic(analysis.ErrTooComplex.WithDetail("A clause may have %d subqueries that are correlated or follow IN.", maxJoinedSubqueries))
+	}
+	join := &plan.Join{Kind: kind, Left: h.input, Right: right, Lateral: true}
 	h.input = join
 	return join
 }

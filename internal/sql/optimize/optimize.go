@@ -17,7 +17,17 @@ type optimizer struct {
 	env      *types.Env
 	query    *plan.Query
 	analyzer *analysis.Analyzer
+	work     int
 }
+
+const (
+	// maxWork bounds the steps that grow as the square of a plan's size, to a few seconds. A step
+	// is a column that a node passes on; moving a condition past a node counts as conditionWork,
+	// and listing a column of a shared plan, which takes memory, as sharedColumnWork.
+	maxWork          = 1 << 25
+	conditionWork    = 16
+	sharedColumnWork = 8
+)
 
 // Query optimises q in place. Afterwards it has no subqueries, lateral joins or fold filters.
 func Query(ctx context.Context, env *types.Env, q *plan.Query, analyzer *analysis.Analyzer) (err error) {
@@ -50,6 +60,13 @@ func (o *optimizer) rewriteRoots(pass func(plan.Node) plan.Node) {
 func (o *optimizer) check() {
 	if o.ctx.Err() != nil {
 		panic(sqlerr.From(context.Cause(o.ctx)))
+	}
+}
+
+// spend counts work, and refuses a statement that takes too much.
+func (o *optimizer) spend(work int) {
+	if o.work += work; o.work > maxWork {
+		panic(analysis.ErrTooComplex)
 	}
 }
 

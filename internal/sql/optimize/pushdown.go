@@ -36,11 +36,14 @@ func (o *optimizer) push(node plan.Node, conditions []*expr.Expr) plan.Node {
 		conditions, stay = o.through(conditions, nil, plan.Defines(n))
 	case *plan.Union:
 		for k, input := range n.Inputs {
-			sources := make([]plan.Computed, len(n.Columns))
+			sources, below := make(substitution, len(n.Columns)), make([]*expr.Expr, len(conditions))
 			for i, c := range n.Columns {
-				sources[i] = plan.Computed{Column: c, Expr: n.From[k][i].Expr()}
+				sources[c.ID] = n.From[k][i].Expr()
 			}
-			below, _ := o.through(conditions, sources, nil)
+			for i, condition := range conditions {
+				below[i] = sources.apply(condition)
+			}
+			o.spend(len(conditions) * conditionWork)
 			n.Inputs[k] = o.push(input, below)
 		}
 		return n
@@ -60,15 +63,19 @@ func (o *optimizer) through(conditions []*expr.Expr, computed []plan.Computed, o
 	if len(conditions) == 0 {
 		return nil, nil
 	}
+	o.spend(len(conditions) * conditionWork)
 	s, barred := definitions(computed), plan.SetOf(opaque...)
+	heldGuard := false // whether a condition stays that a later one may count on
 	for _, condition := range conditions {
 		switch restated := s.apply(condition); {
 		case restated.IsVolatile() || plan.Reads(condition).Overlaps(barred):
 			stay = append(stay, condition)
+		case restated != condition && outgrows(restated, condition), heldGuard && !restated.IsTotal():
+			stay, heldGuard = append(stay, condition), true
 		case restated == condition:
 			below = append(below, condition)
 		default:
-			below = append(below, conjuncts(Simplify(restated, o.env))...)
+			below = addNew(below, conjuncts(Simplify(restated, o.env))...)
 		}
 	}
 	return below, stay
@@ -77,6 +84,7 @@ func (o *optimizer) through(conditions []*expr.Expr, computed []plan.Computed, o
 func (o *optimizer) pushJoin(n *plan.Join, above []*expr.Expr) plan.Node {
 	// Whatever a condition reads beyond the two sides is an outer column, which counts as neither.
 	left, right := plan.OutputSet(n.Left), plan.OutputSet(n.Right)
+	o.spend(left.Len() + right.Len() + len(above)*conditionWork)
 	if n.Kind == plan.Mark {
 		right.Add(n.Mark.ID)
 	}
@@ -92,7 +100,7 @@ func (o *optimizer) pushJoin(n *plan.Join, above []*expr.Expr) plan.Node {
 		toLeft, n.Conditions = partition(addNew(n.Conditions, above...), onlyLeft)
 		toRight, n.Conditions = partition(n.Conditions, onlyRight)
 		toLeft = addImplied(toLeft, n.Conditions, left)
-		toLeft = addNew(toLeft, carryOver(toRight, n.Conditions)...)
+		toLeft = addNew(toLeft, carryOver(toRight, n.Conditions, left)...)
 	default:
 		toLeft, stay = partition(above, onlyLeft)
 		toRight, n.Conditions = partition(n.Conditions, onlyRight)
@@ -100,7 +108,7 @@ func (o *optimizer) pushJoin(n *plan.Join, above []*expr.Expr) plan.Node {
 	}
 	if n.Kind != plan.Full {
 		toRight = addImplied(toRight, n.Conditions, right)
-		toRight = addNew(toRight, carryOver(toLeft, n.Conditions)...)
+		toRight = addNew(toRight, carryOver(toLeft, n.Conditions, right)...)
 	}
 	if n.Lateral && n.Kind == plan.Inner {
 		// A filter on top of the right side would hide a plain aggregate from decorrelation.
@@ -135,8 +143,9 @@ func addImplied(list, conditions []*expr.Expr, columns plan.Set) []*expr.Expr {
 	return list
 }
 
-// carryOver restates each comparison of a column with constants for the columns that it is joined to.
-func carryOver(conditions, joins []*expr.Expr) (carried []*expr.Expr) {
+// carryOver restates each comparison of a column with constants for the columns of a side that
+// it is joined to.
+func carryOver(conditions, joins []*expr.Expr, side plan.Set) (carried []*expr.Expr) {
 	if len(conditions) > maxComparedTerms {
 		return nil
 	}
@@ -146,7 +155,7 @@ func carryOver(conditions, joins []*expr.Expr) (carried []*expr.Expr) {
 		}
 		for _, join := range joins {
 			for i := 0; i < 2 && equatesColumns(join); i++ {
-				if join.Args[i].Column == condition.Args[0].Column {
+				if join.Args[i].Column == condition.Args[0].Column && side.Has(join.Args[1-i].Column) {
 					carried = append(carried, condition.WithArgs(append([]*expr.Expr{join.Args[1-i]}, condition.Args[1:]...)...))
 				}
 			}

@@ -43,7 +43,7 @@ func sinkLimit(n *plan.Limit) plan.Node {
 func Simplify(e *expr.Expr, env *types.Env) *expr.Expr {
 	return e.Rewrite(func(e *expr.Expr) *expr.Expr {
 		if isFoldable(e) {
-			if value, err := expr.Fold(e, env); err == nil {
+			if value, err := expr.FoldSmall(e, env); err == nil {
 				return expr.Const(e.Type, value)
 			}
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/basalt/basalt/internal/expr"
@@ -85,6 +86,14 @@ func (s Set) Within(other Set) bool {
 		}
 	}
 	return true
+}
+
+// Len is the number of columns.
+func (s Set) Len() (n int) {
+	for _, word := range s {
+		n += bits.OnesCount64(word)
+	}
+	return n
 }
 
 // Empty reports whether s has no columns.

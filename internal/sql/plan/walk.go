@@ -149,25 +149,33 @@ func Defines(node Node) (columns []Column) {
 }
 
 // Outputs returns the columns of a node's rows.
-func Outputs(node Node) []Column { return appendOutputs(nil, node) }
+func Outputs(node Node) (columns []Column) {
+	eachOutput(node, func(c Column) { columns = append(columns, c) })
+	return columns
+}
 
-func appendOutputs(columns []Column, node Node) []Column {
+func eachOutput(node Node, visit func(Column)) {
 	switch n := node.(type) {
 	case *Aggregate, *Union:
 	case *Join:
-		if columns = appendOutputs(columns, n.Left); n.Kind.Pairs() {
-			columns = appendOutputs(columns, n.Right)
+		if eachOutput(n.Left, visit); n.Kind.Pairs() {
+			eachOutput(n.Right, visit)
 		}
 	default:
 		for _, input := range Inputs(node) {
-			columns = appendOutputs(columns, *input)
+			eachOutput(*input, visit)
 		}
 	}
-	return append(columns, Defines(node)...)
+	for _, c := range Defines(node) {
+		visit(c)
+	}
 }
 
 // OutputSet is Outputs as a set.
-func OutputSet(node Node) Set { return SetOf(Outputs(node)...) }
+func OutputSet(node Node) (s Set) {
+	eachOutput(node, func(c Column) { s.Add(c.ID) })
+	return s
+}
 
 // Pairs reports whether a join of this kind returns the right side's columns.
 func (k JoinKind) Pairs() bool { return k != Semi && k != Anti && k != Mark }
