@@ -15,7 +15,7 @@ const (
 	memberShare = 18
 	// But no segment is made smaller than leastSegmentBytes for that, nor a group than
 	// leastGroupBytes: the scan pays for each slab.
-	leastSegmentBytes = 400 << 10
+	leastSegmentBytes = 320 << 10
 	leastGroupBytes   = 2 * smallGroupBytes
 )
 

@@ -26,7 +26,8 @@ const (
 	// segments, and again for the groups that are ending.
 	holdingShare = 8
 	// usualShrinkage is assumed until a slab has been encoded.
-	usualShrinkage = 4 * 16
+	usualShrinkage = 4 * unshrunk
+	unshrunk       = 1024
 	// syncWorkers is how many finished files wait for their fsync together, and so share
 	// commits of the file system's journal.
 	syncWorkers = 32
@@ -44,7 +45,7 @@ type output struct {
 	to        *destination
 	workers   int
 	slabLimit int
-	// shrinkage is how many times smaller than its vectors the last slab became, in sixteenths.
+	// shrinkage is how many times smaller than its vectors the last slab became, in units of unshrunk.
 	shrinkage atomic.Int64
 
 	encoders chan *slabEncoder
@@ -114,7 +115,7 @@ func (o *output) slabBytes() int {
 		return o.mostSlabBytes()
 	}
 	encoded := min(o.to.groupBytes(o.to.space.Width)/10*9, o.budget()/holdingShare) / int64(o.to.space.Width)
-	return max(1, min(o.mostSlabBytes(), int(encoded*o.shrinkage.Load()/16)))
+	return max(1, min(o.mostSlabBytes(), int(encoded*o.shrinkage.Load()/unshrunk)))
 }
 
 func (o *output) newBatch() *vector.Batch { return vector.NewBatch(o.arena, o.relation.Types()) }
@@ -149,7 +150,7 @@ func (o *output) submit(job slabJob) error {
 			rows := job.rows(encoder.scratch)
 			encoder.EncodeOver(slab, rows)
 			if o.to.space.ID != 0 {
-				o.shrinkage.Store(max(16, 16*int64(copiedBytes(rows, 0, rows.Len))/slabCost(slab, o.layout)))
+				o.shrinkage.Store(max(unshrunk, unshrunk*int64(copiedBytes(rows, 0, rows.Len))/slabCost(slab, o.layout)))
 			}
 			job.done()
 			return nil

@@ -53,7 +53,7 @@ func (s *stream) add(batch *vector.Batch) error {
 	for from := 0; from < batch.Len; {
 		offered := min(batch.Len-from, segment.MaxSlabRows-s.open.Len)
 		rows := rowsWithin(batch, from, offered, s.slabBytes()-ownedBytes(s.open))
-		full := rows < offered || s.open.Len+rows == segment.MaxSlabRows
+		full := rows == 0 || s.open.Len+rows == segment.MaxSlabRows
 		if s.open.Len == 0 {
 			rows = max(rows, 1)
 		}

@@ -39,7 +39,7 @@ type storedChunk struct {
 
 // footerGuessBytes are read from the end of a file in the hope that they hold its footer, which
 // saves a round trip to another node.
-const footerGuessBytes = 16 << 10
+const footerGuessBytes = 4 << 10
 
 // Open reads and verifies a segment's footer.
 func Open(ctx context.Context, file blob.Redundant, identity Identity, cache *blob.Cache) (r *Reader, err error) {
