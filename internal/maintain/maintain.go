@@ -42,7 +42,6 @@ type Maintainer struct {
 	Grace time.Duration
 
 	store *table.Store
-	stop  func()
 	// term is the context of the last Run.
 	term atomic.Pointer[context.Context]
 
@@ -65,31 +64,12 @@ const collector catalog.ID = 0
 
 type backoff struct{ ticks, until int }
 
-// New returns a maintainer that works only when it is called.
+// New returns a maintainer that works only when it is called, or while Run lasts.
 func New(store *table.Store) *Maintainer {
-	m := &Maintainer{Grace: defaultGrace, store: store, stop: func() {}, turn: semaphore.NewWeighted(1), failures: map[catalog.ID]backoff{}}
+	m := &Maintainer{Grace: defaultGrace, store: store, turn: semaphore.NewWeighted(1), failures: map[catalog.ID]backoff{}}
 	vacuumMethod.Handle(store.Endpoint(), m.serveVacuum)
 	return m
 }
-
-// Start returns a maintainer that runs until Close, for a cluster of one.
-func Start(store *table.Store) *Maintainer {
-	m := New(store)
-	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	m.stop = func() {
-		cancel()
-		<-stopped
-	}
-	go func() {
-		defer close(stopped)
-		m.Run(ctx)
-	}()
-	return m
-}
-
-// Close abandons the background work, and waits for it to stop.
-func (m *Maintainer) Close() { m.stop() }
 
 // Tick does one round of background work. A table that fails does not hold up the others.
 func (m *Maintainer) Tick(ctx context.Context) (err error) {

@@ -32,14 +32,7 @@ func (c *cluster) parts(relation *catalog.Relation) []*catalog.Part {
 	return slices.Collect(snapshot.Contents(relation.ID).Parts())
 }
 
-func (c *cluster) lead() {
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		c.node(adminNode).Maintainer.Run(c.t.Context())
-	}()
-	c.t.Cleanup(func() { <-stopped })
-}
+func (c *cluster) lead() { c.node(adminNode).lead() }
 
 func TestAStatementCostsOneRead(t *testing.T) {
 	onCluster(t, func(c *cluster, a, b *clusterNode, relation *catalog.Relation) {

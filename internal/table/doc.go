@@ -4,4 +4,7 @@
 // write through. Rows stay with the transaction until it commits: a few as pages in memory, and
 // many as segment groups that are on disk but not yet in the catalog. Commit appends the pages
 // to the page log, and then makes everything visible with one change to the catalog.
+//
+// Every node has a Store. It hands bulk work to the Loaders, and tells the collector, through a
+// Survey and a Verdict, which files it is writing and reading.
 package table

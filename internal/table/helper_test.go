@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/basalt/basalt/internal/catalog"
@@ -114,7 +115,7 @@ type world struct {
 func openWorld(t testing.TB, backend catalog.Backend, disk *vfs.Memory, budget int64) *world {
 	t.Helper()
 	pool := tabletest.Pool(t, budget)
-	store, err := table.New(t.Context(), backend, foundation.NewLocal("node", disk), pool)
+	store, err := tabletest.Alone(t.Context(), backend, foundation.NewLocal("node", disk), pool)
 	must(t, err)
 	t.Cleanup(func() { _ = store.Close() }) // Tests may leave the disk failing.
 	if len(store.Catalog().Databases()) == 0 {
@@ -133,6 +134,13 @@ func (w *world) create(name string, options ...catalog.Option) *catalog.Relation
 
 func (w *world) find(name string) *catalog.Relation {
 	return w.Catalog().Relation(tabletest.SchemaID(w.Store), name)
+}
+
+// lead runs background maintenance until the test ends.
+func (w *world) lead() {
+	var running sync.WaitGroup
+	running.Go(func() { w.Run(w.Context()) })
+	w.Cleanup(running.Wait)
 }
 
 func (w *world) begin() *table.Txn {

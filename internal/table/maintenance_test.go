@@ -9,7 +9,6 @@ import (
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/catalog/catalogtest"
-	"github.com/basalt/basalt/internal/maintain"
 	"github.com/basalt/basalt/internal/storage/vfs"
 )
 
@@ -18,7 +17,7 @@ func TestFileCountLevelsOffAndIdlenessIsSilent(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			metadata := &catalogtest.Flaky{Backend: new(catalog.Memory)}
 			w := openWorld(t, metadata, vfs.NewMemory(), 256<<20)
-			defer maintain.Start(w.Store).Close()
+			w.lead()
 			relation := w.create("t", options...)
 			const seconds = 900
 			for id := range int64(seconds) {

@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -53,8 +52,6 @@ type Store struct {
 	stamped  sharedMap[string, *catalog.Snapshot]
 	// sorters and outputs count those that share the memory for sorting, and for encoding.
 	sorters, outputs atomic.Int64
-	// release undoes what Open did before it called New.
-	release func() error
 
 	// life ends at Close, which then waits for the work that runs on behalf of other nodes.
 	life    context.Context
@@ -176,9 +173,6 @@ func (s *Store) Close() (err error) {
 		err = s.Stamp(context.Background(), s.node)
 	}
 	s.catalog.Close()
-	if s.release != nil {
-		err = errors.Join(err, s.release())
-	}
 	return err
 }
 

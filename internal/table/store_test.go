@@ -11,17 +11,15 @@ import (
 	"testing"
 
 	"github.com/basalt/basalt/internal/maintain"
-	"github.com/basalt/basalt/internal/sqlerr"
-	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/table/tabletest"
 )
 
 // onDisk runs body on a store with real etcd and real files.
 func onDisk(t testing.TB, dir string, body func(*world)) {
 	t.Helper()
-	store, err := table.Open(t.Context(), table.Config{Dir: dir, Pool: tabletest.Pool(t, 4<<30)})
+	store, stop, err := tabletest.OpenDir(t.Context(), dir, tabletest.Pool(t, 4<<30))
 	must(t, err)
-	defer func() { must(t, store.Close()) }()
+	defer func() { must(t, stop()) }()
 	if len(store.Catalog().Databases()) == 0 {
 		tabletest.Bootstrap(t, store)
 	}
@@ -37,8 +35,6 @@ func TestRestart(t *testing.T) {
 			must(t, w.insert(relation, ids...))
 		}
 		w.expect(nil, relation, want...)
-		_, err := table.Open(t.Context(), table.Config{Dir: dir})
-		wantCode(t, err, sqlerr.ObjectInUse)
 	})
 	onDisk(t, dir, func(w *world) {
 		w.expect(nil, w.find("t"), want...)
@@ -93,11 +89,11 @@ func TestDamagedEtcdFiles(t *testing.T) {
 				data = data[:at]
 			}
 			must(t, os.WriteFile(paths[0], data, 0o600))
-			store, err := table.Open(t.Context(), table.Config{Dir: dir, Pool: tabletest.Pool(t, leastBudget)})
+			store, stop, err := tabletest.OpenDir(t.Context(), dir, tabletest.Pool(t, leastBudget))
 			if err == nil {
 				w := &world{TB: t, Store: store}
 				w.expect(nil, w.find("t"), span(0, 100)...)
-				must(t, store.Close())
+				must(t, stop())
 			} else if refusals++; !strings.Contains(err.Error(), filepath.Join(dir, "meta")) {
 				t.Errorf("%v does not name the metadata", err)
 			}
@@ -125,7 +121,7 @@ func TestWrongMetadataDeletesNothing(t *testing.T) {
 	for complaint, source := range map[string]string{"missing": t.TempDir(), "older": filepath.Join(backup, "older"), "another cluster": filepath.Join(other, "meta")} {
 		must(t, os.CopyFS(meta, os.DirFS(source)))
 		for range 2 { // Trying must not make the metadata pass.
-			_, err := table.Open(t.Context(), table.Config{Dir: dir})
+			_, _, err := tabletest.OpenDir(t.Context(), dir, nil)
 			if err == nil || !strings.Contains(err.Error(), complaint) || !slices.Equal(names(), before) {
 				t.Fatalf("got %v and files %v, want %q and %v", err, names(), complaint, before)
 			}

@@ -2,11 +2,18 @@
 package tabletest
 
 import (
+	"context"
 	"errors"
+	"path/filepath"
 	"testing"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/etcd"
+	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/rpc"
+	"github.com/basalt/basalt/internal/storage/foundation"
+	"github.com/basalt/basalt/internal/storage/vfs"
 	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/vector"
 )
@@ -36,11 +43,39 @@ func Pool(t testing.TB, bytes int64) *memory.Pool {
 // Open returns a store that lasts as long as the test.
 func Open(t testing.TB) *table.Store {
 	t.Helper()
-	store, err := table.Open(t.Context(), table.Config{Dir: t.TempDir(), Pool: Pool(t, 1<<30)})
+	store, stop, err := OpenDir(t.Context(), t.TempDir(), Pool(t, 1<<30))
 	must(t, err)
-	t.Cleanup(func() { must(t, store.Close()) })
+	t.Cleanup(func() { must(t, stop()) })
 	Bootstrap(t, store)
 	return store
+}
+
+// OpenDir starts a cluster of one, with a real etcd in the folder's meta and real files in its data.
+func OpenDir(ctx context.Context, dir string, pool *memory.Pool) (_ *table.Store, stop func() error, err error) {
+	data, err := vfs.OpenDir(filepath.Join(dir, "data"))
+	if err != nil {
+		return nil, nil, err
+	}
+	meta, err := etcd.Start(ctx, filepath.Join(dir, "meta"), nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	store, err := Alone(ctx, catalog.NewEtcd(meta.KV, meta.Name), foundation.NewLocal("foundation-1", data), pool)
+	if err != nil {
+		meta.Close()
+		return nil, nil, err
+	}
+	return store, func() error {
+		defer meta.Close()
+		return store.Close()
+	}, nil
+}
+
+// Alone starts a cluster of one on the given metadata and disk.
+func Alone(ctx context.Context, backend catalog.Backend, disk foundation.Node, pool *memory.Pool) (*table.Store, error) {
+	return table.Join(ctx, table.ClusterConfig{
+		Backend: backend, Endpoint: rpc.New(disk.Name(), nil), Roster: member.Alone(disk.Name()), Disk: disk, Pool: pool, Alone: true,
+	})
 }
 
 // Bootstrap makes Database and Schema in a new store.
