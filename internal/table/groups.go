@@ -21,6 +21,7 @@ func (s *Store) startGroups() {
 	g.disks = erasure.Disks{Endpoint: s.endpoint, Roster: s.roster, Node: s.Disk, Pool: s.pool, Identity: s.files.identity, Report: g.report}
 	if s.node != nil {
 		g.disks.Serve(s.work)
+		handle(s, sampleMethod, s.serveSample)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/basalt/basalt/internal/storage/segment"
 	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/table/tabletest"
+	"github.com/basalt/basalt/internal/types"
 )
 
 func TestAnyTwoNodesMayBeDown(t *testing.T) {
@@ -141,6 +142,34 @@ func TestASegmentIsScannedWhereItLiesAndRebuiltOnlyOnce(t *testing.T) {
 	}
 	if len(refs) != 5 {
 		t.Errorf("five segments have %d pointers", len(refs))
+	}
+}
+
+func TestASampleMovesItsRowsAndNotTheirChunks(t *testing.T) {
+	w := newWorld(t, 5, 5, 2)
+	rows := w.create()
+	w.load(rows, 12*mib, even)
+	w.load(rows, 100_000, even)
+	sample := func() (values []types.Value, sent int64) {
+		view := tabletest.View(t, w.coldReader(), rows.Relation)
+		before := w.Network.Bytes(rpc.Data)
+		for ordinal := range rows.Columns {
+			v, err := view.Sample(t.Context(), ordinal)
+			must(t, err)
+			for row := range v.Len {
+				values = append(values, v.Value(row))
+			}
+		}
+		return values, w.Network.Bytes(rpc.Data) - before
+	}
+	healthy, sent := sample()
+	if len(healthy) != 3*2048 || sent > mib {
+		t.Errorf("%d values took %d bytes", len(healthy), sent)
+	}
+	w.Network.Down(nodeName(0))
+	w.Network.Cut(nodeName(1))
+	if degraded, _ := sample(); !slices.Equal(degraded, healthy) {
+		t.Error("the sample differs with two nodes down")
 	}
 }
 

@@ -38,7 +38,7 @@ var shapes = []struct {
 func (w *world) expectLean(of *loaded, width, parity int) {
 	w.t.Helper()
 	ideal, worst, skew, slabs := float64(width)/float64(width-parity), 0.0, 0.0, 0
-	groups := w.groups(of)
+	groups, largest := w.groups(of), int64(0)
 	for _, group := range groups {
 		byNode, disk := w.diskBytes(group)
 		data, allowed := dataBytes(group), 0.05
@@ -52,13 +52,13 @@ func (w *world) expectLean(of *loaded, width, parity int) {
 		for _, s := range group.Segments {
 			skew = max(skew, float64(s.Bytes)*float64(width)/float64(data)-1)
 		}
-		worst, slabs = max(worst, excess), slabs+len(group.Order)
+		worst, largest, slabs = max(worst, excess), max(largest, data), slabs+len(group.Order)
 	}
 	if len(groups) == 0 || skew > 0.3 {
 		w.t.Errorf("%d groups, with a segment %.0f%% over the mean", len(groups), 100*skew)
 	}
-	w.t.Logf("%.1f MiB in %d groups and %d slabs: at worst %.2f%% over %.3fx, and a segment %.0f%% over the mean",
-		float64(dataBytes(groups...))/mib, len(groups), slabs, 100*worst, ideal, 100*skew)
+	w.t.Logf("%.1f MiB in %d groups of up to %.1f MiB and %d slabs: at worst %.2f%% over %.3fx, and a segment %.0f%% over the mean",
+		float64(dataBytes(groups...))/mib, len(groups), float64(largest)/mib, slabs, 100*worst, ideal, 100*skew)
 }
 
 func (w *world) expectBalance(groups []*catalog.Group) {
@@ -139,7 +139,7 @@ func TestOneLoadFillsThirteenNodesEvenly(t *testing.T) {
 	}
 	loads := []load{{10, 70 * mib, 0}}
 	if *large {
-		loads = append(loads, load{9, 70 * mib, 0}, load{10, 100 * mib, 3}, load{9, 150 * mib, 4}, load{10, 130 * mib, 6}, load{9, 400 * mib, 2}, load{10, 1700 * mib, 0})
+		loads = append(loads, load{9, 70 * mib, 0}, load{10, 100 * mib, 3}, load{9, 150 * mib, 4}, load{10, 130 * mib, 6}, load{9, 400 * mib, 2}, load{10, 1900 * mib, 0})
 	}
 	for _, l := range loads {
 		t.Run(fmt.Sprint(l.width, " ", l.bytes/mib, " ", shapes[l.shape].name), func(t *testing.T) {
