@@ -59,10 +59,11 @@ func ParseOptions(columns []Column, given []Option) (Options, error) {
 				o.ClusteringKey = append(o.ClusteringKey, c.ID)
 			}
 		case "segment_size":
-			o.SegmentBytes, err = parseSegmentSize(option.Value)
+			o.SegmentBytes, err = ParseSegmentSize(option.Value)
+		case SpaceOption: // It names an object, so it becomes the relation's SpaceID.
 		default:
 			err = invalid("unrecognized parameter %q", option.Name).
-				WithHint("A table's parameters are timekey, time_bucket, clustering_key and segment_size.")
+				WithHint("A table's parameters are timekey, time_bucket, clustering_key, segment_size and storagespace.")
 		}
 		if err != nil {
 			return o, err
@@ -145,7 +146,8 @@ func (o *Options) setBucket(kind types.Kind, text string) error {
 // decimalUnit matches kB, MB and their kin, which stand for powers of two, as in PostgreSQL.
 var decimalUnit = regexp.MustCompile(`(?i)([kmgt])b?\s*$`)
 
-func parseSegmentSize(text string) (int64, error) {
+// ParseSegmentSize reads a segment_size.
+func ParseSegmentSize(text string) (int64, error) {
 	size, err := humanize.ParseBytes(decimalUnit.ReplaceAllString(strings.TrimSpace(text), "${1}iB"))
 	switch {
 	case err != nil:

@@ -6,6 +6,9 @@ import "slices"
 // Its ID is zero.
 const BuiltInSpace = "builtin"
 
+// SpaceOption is the option by which a table or a cluster names its storage space.
+const SpaceOption = "storagespace"
+
 const (
 	kindSpace   objectKind = "storage space"
 	kindCluster objectKind = "cluster"
@@ -110,3 +113,46 @@ func (s *Snapshot) Cluster(text string) *Cluster {
 
 // Clusters lists the clusters.
 func (s *Snapshot) Clusters() []*Cluster { return children[*Cluster](s, 0, kindCluster) }
+
+// Adding returns the cluster with more nodes, or with drained ones back in use.
+func (c Cluster) Adding(nodes []string) Cluster {
+	if len(c.Participants) > 0 {
+		c.Participants = union(c.Participants, nodes)
+	}
+	c.Drained = slices.DeleteFunc(slices.Clone(c.Drained), func(node string) bool { return slices.Contains(nodes, node) })
+	return c
+}
+
+// Draining returns the cluster with nodes that are to be emptied.
+func (c Cluster) Draining(nodes []string) Cluster {
+	c.Drained = union(c.Drained, nodes)
+	return c
+}
+
+// Only returns the cluster with just these nodes.
+func (c Cluster) Only(nodes []string) Cluster {
+	c.Participants, c.Drained = union(nodes, nil), nil
+	return c
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// TablesIn lists the tables that belong to a storage space, or still have rows in it.
+func (s *Snapshot) TablesIn(space ID) (tables []*Relation) {
+	for o := range values(s.objects) {
+		table, ok := o.(*Relation)
+		if !ok || table.IsView() {
+			continue
+		}
+		in := table.SpaceID == space
+		for part := range s.Contents(table.ID).Parts() {
+			in = in || part.SpaceID() == space
+		}
+		if in {
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}

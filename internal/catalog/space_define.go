@@ -61,6 +61,91 @@ func (c *Cluster) checkWidth(space *StorageSpace, foundations []string) error {
 	return nil
 }
 
+// AlterSpace changes a storage space. Its code is fixed while it has tables. Foundations names
+// every Foundation node.
+func (e *Edit) AlterSpace(id ID, foundations []string, alter func(*StorageSpace)) error {
+	old, err := e.ownSpace(id)
+	if err != nil {
+		return err
+	}
+	altered := old.StorageSpace
+	alter(&altered)
+	if err := altered.check(); err != nil {
+		return err
+	}
+	if altered.Width == old.Width && altered.ParityWidth == old.ParityWidth {
+		return e.store(&altered)
+	}
+	if tables := e.TablesIn(id); len(tables) > 0 {
+		return sqlerr.New(sqlerr.ObjectInUse, "width and parity_width cannot change while storage space %q has tables", old.Name).
+			WithDetail("It has table %s.", tables[0].Name).WithHint(moveHint)
+	}
+	if old.Cluster != nil {
+		if err := old.Cluster.checkWidth(&altered, foundations); err != nil {
+			return err
+		}
+	}
+	return e.store(&altered)
+}
+
+const moveHint = "Move tables to another space with ALTER TABLE ... SET (storagespace = ...)."
+
+func (e *Edit) ownSpace(id ID) (Space, error) {
+	space, ok := e.SpaceByID(id)
+	switch {
+	case !ok:
+		return space, droppedMeanwhile(sqlerr.UndefinedObject, "the storage space")
+	case id == 0:
+		return space, sqlerr.New(sqlerr.WrongObjectType, "storage space %q is built in, and cannot be changed", space.Name)
+	}
+	return space, nil
+}
+
+// DropSpace drops a storage space that has no cluster.
+func (e *Edit) DropSpace(id ID) error {
+	space, err := e.ownSpace(id)
+	if err != nil {
+		return err
+	}
+	if space.Cluster != nil {
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop storage space %q while it has a cluster", space.Name).
+			WithHint("Drop cluster %q first.", space.Cluster.Name)
+	}
+	e.deleteObject(&space.StorageSpace)
+	return nil
+}
+
+// AlterCluster changes which nodes a cluster admits. Repair then moves the files.
+func (e *Edit) AlterCluster(id ID, foundations []string, alter func(Cluster) Cluster) error {
+	old := find[*Cluster](e.objects, id)
+	if old == nil {
+		return droppedMeanwhile(sqlerr.UndefinedObject, "the cluster")
+	}
+	altered := alter(*old)
+	// A cluster that has lost nodes may take new ones, even if they are too few as yet.
+	if slices.ContainsFunc(foundations, func(node string) bool { return old.Admits(node) && !altered.Admits(node) }) {
+		space, _ := e.SpaceByID(old.SpaceID)
+		if err := altered.checkWidth(&space.StorageSpace, foundations); err != nil {
+			return err
+		}
+	}
+	return e.store(&altered)
+}
+
+// DropCluster drops a cluster whose storage space has no tables.
+func (e *Edit) DropCluster(id ID) error {
+	cluster := find[*Cluster](e.objects, id)
+	if cluster == nil {
+		return droppedMeanwhile(sqlerr.UndefinedObject, "the cluster")
+	}
+	if tables := e.TablesIn(cluster.SpaceID); len(tables) > 0 {
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop cluster %q while its storage space has tables", cluster.Name).
+			WithDetail("It has table %s.", tables[0].Name).WithHint(moveHint)
+	}
+	e.deleteObject(cluster)
+	return nil
+}
+
 // SetSpace sends a table's new rows to a storage space. Compaction then moves the others.
 func (e *Edit) SetSpace(table *Relation, space ID) error {
 	current, err := e.Current(table)

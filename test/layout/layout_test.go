@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"pgwire"},
 	{"session"},
 	{"cluster"},
-	{"maintain"},
+	{"maintain", "repair"},
 	{"sql"},
 	{"exec"},
 	{"format"},

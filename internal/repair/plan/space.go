@@ -2,13 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
 const (
 	// Nodes that differ by less than 1/slackShare of the fuller one are even.
 	slackShare = 25
-	// A move must narrow a gap by 1/gainShare of the bytes that it copies, at both ends.
+	// A gap must exceed the bytes that move across it by 1/gainShare, or it would only change sides.
 	gainShare = 4
 )
 
@@ -143,16 +144,24 @@ func (s *space) tidy(group int, p *Plan) {
 	}
 	home := func(i int) *loaded { return s.nodes[g.Members[i].Node] }
 	slices.SortStableFunc(members, func(a, b int) int { return cmp.Compare(home(b).bytes, home(a).bytes) })
+	// What the best spare nodes offer rules out most members without a search.
+	fewest, least := len(g.Members), int64(math.MaxInt64)
+	for _, n := range s.targets {
+		if !l.taken[n.Name] {
+			fewest, least = min(fewest, l.zones[n.Zone]), min(least, n.bytes)
+		}
+	}
 	for _, reason := range []Reason{Spread, Balance} {
 		for _, i := range members {
 			from, bytes := home(i), g.Members[i].Bytes
+			if reason == Spread && fewest+1 >= l.zones[from.Zone] || reason == Balance && !worthMoving(bytes, from.bytes, least) {
+				continue
+			}
 			to := s.best(g, l, func(to *loaded) bool {
 				if reason == Spread {
 					return l.zones[to.Zone]+1 < l.zones[from.Zone]
 				}
-				gap := from.bytes - to.bytes
-				return gap > from.bytes/slackShare && gap-bytes > bytes/gainShare && bytes > 0 &&
-					(to.Zone == from.Zone || l.zones[to.Zone] < l.zones[from.Zone])
+				return worthMoving(bytes, from.bytes, to.bytes) && (to.Zone == from.Zone || l.zones[to.Zone] < l.zones[from.Zone])
 			})
 			if to != nil {
 				p.Jobs = append(p.Jobs, Job{group, reason, len(g.Members) - g.Needed, []Move{s.move(g, i, to)}})
@@ -160,6 +169,11 @@ func (s *space) tidy(group int, p *Plan) {
 			}
 		}
 	}
+}
+
+// worthMoving reports whether bytes should go from a node that has one load to one that has another.
+func worthMoving(bytes, from, to int64) bool {
+	return bytes > 0 && from-to > max(from/slackShare, bytes+bytes/gainShare)
 }
 
 // layout is where a group lies.
