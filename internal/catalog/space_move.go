@@ -1,0 +1,39 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/basalt/basalt/internal/sqlerr"
+)
+
+// ErrMemberChanged refuses the move of a member that its group no longer has.
+var ErrMemberChanged = sqlerr.New(sqlerr.SerializationFailure, "a segment group changed while one of its members was being moved")
+
+// SpaceID is the storage space that the part was written for.
+func (p *Part) SpaceID() ID {
+	if p.Run != nil {
+		return p.Run.Space
+	}
+	return p.Group.Space
+}
+
+// Holding returns the part at a position of a table, if its group has the given member.
+func (s *Snapshot) Holding(table ID, position Position, m Member) *Part {
+	part, _ := s.Contents(table).parts.Get(position)
+	if part == nil || part.Group == nil || !slices.Contains(part.Group.Members(), m) {
+		return nil
+	}
+	return part
+}
+
+// MoveMember puts a durable copy of a group's member in its stead. The old files become garbage.
+func (e *Edit) MoveMember(table ID, position Position, old, moved Member) error {
+	part := e.Holding(table, position, old)
+	if part == nil || slices.ContainsFunc(part.Group.Stored().Peers(old), func(peer Member) bool { return peer != old && peer.Node == moved.Node }) {
+		return ErrMemberChanged
+	}
+	next := *part
+	next.Group = part.Group.With(moved)
+	e.setPart(table, position, &next)
+	return nil
+}
