@@ -37,3 +37,32 @@ func (e *Edit) MoveMember(table ID, position Position, old, moved Member) error 
 	e.setPart(table, position, &next)
 	return nil
 }
+
+// Usage measures a storage space: the bytes of its rows, and what each node stores of it, with
+// parity and copies.
+func (s *Snapshot) Usage(space ID) (bytes int64, byNode map[string]int64) {
+	byNode = map[string]int64{}
+	for _, contents := range s.Stored() {
+		for part := range contents.Parts() {
+			if part.SpaceID() != space {
+				continue
+			}
+			bytes += part.Size().Bytes
+			for _, m := range part.Members() {
+				byNode[m.Node] += m.Bytes
+			}
+		}
+	}
+	return bytes, byNode
+}
+
+// Members lists what each node has of a part: a member of its group, or a copy of its run.
+func (p *Part) Members() (members []Member) {
+	if p.Group != nil {
+		return p.Group.Members()
+	}
+	for i, node := range p.Run.Nodes {
+		members = append(members, Member{Holder: i, Node: node, File: p.Run.Log, Bytes: p.Run.Live().Bytes})
+	}
+	return members
+}
