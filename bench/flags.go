@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -36,7 +37,7 @@ func (s *settings) flagSet() *flag.FlagSet {
 		fmt.Fprintf(flags.Output(), "usage: go run . [flags] [%s ...]\n", strings.Join(workloadNames(), "|"))
 		flags.PrintDefaults()
 	}
-	flags.Func("engines", "`list` of basalt, duckdb, clickhouse, postgres; ratios are to the first (default: the workload's own)",
+	flags.Func("engines", "`list` of basalt, cluster, duckdb, clickhouse, postgres; ratios are to the first (default: the workload's own)",
 		list(&s.Engines, engineNamed))
 	flags.Func("reload", "`list` of engines to load afresh, which measures their load", list(&s.Reload, engineNamed))
 	flags.Func("queries", "`list` of query numbers (default: all)", list(&s.Queries, strconv.Atoi))
@@ -54,6 +55,10 @@ func (s *settings) flagSet() *flag.FlagSet {
 		s.BasaltArgs = append(s.BasaltArgs, strings.Fields(v)...)
 		return nil
 	})
+	flags.IntVar(&s.Shape.Foundation, "foundation", 4, "cluster: Foundation nodes")
+	flags.IntVar(&s.Shape.Width, "width", 0, "cluster: the storage space's width (default: -foundation)")
+	flags.IntVar(&s.Shape.Parity, "parity", 1, "cluster: the storage space's parity_width")
+	flags.IntVar(&s.Kill, "kill", 0, "cluster: also run the queries with this many Foundation nodes killed")
 	flags.StringVar(&s.markdown, "markdown", "", "also write the report to this `file` as Markdown")
 	flags.Float64Var(&s.scale, "scale", 1, "tpch: scale factor")
 	flags.IntVar(&s.rows, "rows", 10_000_000, "events: rows")
@@ -78,6 +83,10 @@ func parseFlags(args []string) (s settings, err error) {
 	}
 	if min(s.Runs, s.Threads, s.rows, s.connections) < 1 || s.scale <= 0 || min(s.duration, s.Timeout) < time.Millisecond {
 		return s, errors.New("-runs, -threads, -rows, -connections, -scale, -duration and -timeout must be positive")
+	}
+	s.Shape.Width = cmp.Or(s.Shape.Width, s.Shape.Foundation)
+	if shape := s.Shape; s.Kill < 0 || s.Kill > shape.Parity || shape.Parity >= shape.Width || shape.Width > shape.Foundation {
+		return s, errors.New("a cluster needs 0 <= -kill <= -parity < -width <= -foundation")
 	}
 	if s.Cache == "" {
 		userCache, err := os.UserCacheDir()

@@ -70,7 +70,7 @@ func main() {
 
 func run(ctx context.Context, s settings) error {
 	err := os.MkdirAll(s.Cache, 0o755)
-	if err == nil && s.BasaltBinary == "" && (s.Engines == nil || slices.Contains(s.Engines, engine.Basalt)) {
+	if err == nil && s.BasaltBinary == "" && (s.Engines == nil || slices.Contains(s.Engines, engine.Basalt) || slices.Contains(s.Engines, engine.Cluster)) {
 		s.BasaltBinary, err = engine.BuildBasalt(ctx, s.Cache)
 	}
 	if err != nil {

@@ -35,13 +35,7 @@ func (h holding) files() []extent {
 }
 
 func holdingsOf(part *catalog.Part) (list []holding) {
-	if part.Run != nil {
-		for i, node := range part.Run.Nodes {
-			list = append(list, holding{part, catalog.Member{Holder: i, Node: node, File: part.Run.Log, Bytes: part.Run.Live().Bytes}})
-		}
-		return list
-	}
-	for _, m := range part.Group.Members() {
+	for _, m := range part.Members() {
 		list = append(list, holding{part, m})
 	}
 	return list

@@ -34,15 +34,20 @@ func BuildBasalt(ctx context.Context, cache string) (string, error) {
 }
 
 func startBasalt(ctx context.Context, cfg Config, dir string) (Engine, error) {
+	return runBasalt(ctx, cfg, dir, append([]string{"serve"}, cfg.BasaltArgs...)...)
+}
+
+// runBasalt starts a command that takes the flags of `basalt serve`.
+func runBasalt(ctx context.Context, cfg Config, dir string, command ...string) (Engine, error) {
 	l, err := newLogin(cfg, "basalt")
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"serve", "--data", dir, "--listen", l.address()}
+	args := []string{command[0], "--data", dir, "--listen", l.address()}
 	if cfg.MemoryBytes > 0 {
 		args = append(args, "--memory", fmt.Sprintf("%dMiB", cfg.MemoryBytes>>20))
 	}
-	cmd := exec.Command(cfg.BasaltBinary, append(args, cfg.BasaltArgs...)...)
+	cmd := exec.Command(cfg.BasaltBinary, append(args, command[1:]...)...)
 	cmd.Env = append(cmd.Environ(), "BASALT_PASSWORD="+l.password, fmt.Sprintf("GOMAXPROCS=%d", cfg.Threads))
 	return startServer(ctx, cmd, dir, l)
 }

@@ -28,6 +28,8 @@ type Config struct {
 	BasaltBinary string
 	// BasaltArgs are added to `basalt serve`.
 	BasaltArgs []string
+	// Shape is that of the engine Cluster.
+	Shape Shape
 }
 
 // A Kind is one database product.
@@ -47,7 +49,7 @@ type Kind struct {
 }
 
 // Kinds lists every engine.
-var Kinds = []*Kind{Basalt, DuckDB, ClickHouse, Postgres}
+var Kinds = []*Kind{Basalt, Cluster, DuckDB, ClickHouse, Postgres}
 
 // An Engine is a running database. It is not safe for concurrent use.
 type Engine interface {

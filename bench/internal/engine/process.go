@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -42,14 +43,29 @@ func startProcess(cmd *exec.Cmd, dir string) (*process, error) {
 	return p, nil
 }
 
-// PeakMemory reads Linux's high-water mark. getrusage is no substitute: it
+func (p *process) PeakMemory() uint64 { return peakMemory(p.cmd.Process.Pid) }
+
+// peakMemory reads Linux's high-water mark. getrusage is no substitute: it
 // starts a child at its parent's peak.
-func (p *process) PeakMemory() uint64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+func peakMemory(pid int) uint64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	var kib uint64
 	_, _ = fmt.Sscan(rest, &kib)
 	return kib << 10
+}
+
+// cpuTime reads a running process's user and system time, on Linux.
+func cpuTime(pid int) time.Duration {
+	// Counted from the end of the command's name, and in the fixed ticks that /proc shows.
+	const userField, tick = 11, 10 * time.Millisecond
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	var user, system time.Duration
+	if len(fields) > userField+1 {
+		_, _ = fmt.Sscan(fields[userField]+" "+fields[userField+1], &user, &system)
+	}
+	return (user + system) * tick
 }
 
 func (p *process) exitsWithin(d time.Duration) bool {

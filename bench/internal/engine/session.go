@@ -24,6 +24,9 @@ func NewSession(ctx context.Context, kind *Kind, cfg Config, dir string, timeout
 	return &Session{kind: kind, cfg: cfg, dir: dir, timeout: timeout, engine: e}, err
 }
 
+// Engine is the running engine, or nil.
+func (s *Session) Engine() Engine { return s.engine }
+
 // Query implements Engine.
 func (s *Session) Query(ctx context.Context, sql string) (Result, error) {
 	if err := ctx.Err(); err != nil {

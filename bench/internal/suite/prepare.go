@@ -99,7 +99,10 @@ func (r *round) fill(ctx context.Context, e engine.Engine, o *outcome) error {
 	if err != nil {
 		return err
 	}
-	if o.loadTime, err = engine.Exec(ctx, e, load...); err != nil {
+	if err := o.meter(ctx, e, "Load", func() (err error) {
+		o.loadTime, err = engine.Exec(ctx, e, load...)
+		return err
+	}); err != nil {
 		return err
 	}
 	o.loadPeak = e.PeakMemory()

@@ -26,14 +26,14 @@ func (r *round) report(out *report.Report, outcomes []*outcome) {
 	out.Heading("%s", r.Title)
 	header := []string{""}
 	for _, o := range outcomes {
-		header = append(header, o.kind.Name)
+		header = append(header, o.name())
 	}
 	out.Table(header, r.resourceRows(outcomes))
 
 	subject, peers := outcomes[0], outcomes[1:]
 	header[0] = fmt.Sprintf("Best of %d warm runs", r.opts.Runs)
 	for _, peer := range peers {
-		header = append(header, peer.kind.Name+" / "+subject.kind.Name)
+		header = append(header, peer.name()+" / "+subject.name())
 	}
 	var rows [][]string
 	for _, q := range r.Queries {
@@ -42,18 +42,34 @@ func (r *round) report(out *report.Report, outcomes []*outcome) {
 	out.Table(header, rows, [][]string{
 		meanRow("Geometric mean", outcomes, r.Queries, 0),
 		meanRow("Geometric mean of time + 1 ms", outcomes, r.Queries, time.Millisecond),
+		meanRow("Geometric mean of first runs (cold)", firstRuns(outcomes), r.Queries, 0),
 	})
 
 	for _, o := range outcomes {
+		if o.nodeBytes != nil && o.down == 0 {
+			r.reportNodes(out, o)
+		}
 		if o.err != nil {
-			out.Fail(o.kind.Name, o.err)
+			out.Fail(o.name(), o.err)
 		}
 		for _, q := range r.Queries {
 			if err := o.queries[q.Number].err; err != nil {
-				out.Fail(fmt.Sprintf("%s %v", o.kind.Name, q), err)
+				out.Fail(fmt.Sprintf("%s %v", o.name(), q), err)
 			}
 		}
 	}
+}
+
+// firstRuns returns the outcomes as if each query had only run once.
+func firstRuns(outcomes []*outcome) (cold []*outcome) {
+	for _, o := range outcomes {
+		queries := map[int]timing{}
+		for number, t := range o.queries {
+			queries[number] = timing{best: t.first, err: t.err}
+		}
+		cold = append(cold, &outcome{queries: queries})
+	}
+	return cold
 }
 
 // meanRow gives each engine's geometric mean over queries, then each peer's
@@ -124,7 +140,7 @@ func (r *round) resourceRows(outcomes []*outcome) [][]string {
 		if o.loadTime > 0 {
 			seconds = fmt.Sprintf("%.2f", o.loadTime.Seconds())
 			speed = fmt.Sprintf("%.0f", float64(inputBytes)/1e6/o.loadTime.Seconds())
-		} else if o.err != nil {
+		} else if o.err != nil || o.down > 0 {
 			seconds = "-"
 		}
 		for i, cell := range []string{

@@ -41,6 +41,8 @@ type Options struct {
 	Runs int
 	// Timeout bounds one run of a query.
 	Timeout time.Duration
+	// Kill is how many of a cluster's Foundation nodes are down in a second round of its queries.
+	Kill int
 }
 
 // A Suite is tables and the queries over them.
@@ -90,11 +92,27 @@ type outcome struct {
 	loadPeak, queryPeak uint64
 	stored, meta        uint64
 	queries             map[int]timing
+
+	// The rest is for a cluster, of which down nodes were killed before the queries.
+	down      int
+	phases    []phase
+	nodeBytes map[string]uint64
+	rebuilt   engine.Rebuilt
+}
+
+func (o *outcome) name() string { return o.kind.Name + o.condition() }
+
+func (o *outcome) condition() string {
+	if o.down == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %d down", o.down)
 }
 
 type timing struct {
-	best time.Duration
-	err  error
+	// first is the time of the run that warms up.
+	first, best time.Duration
+	err         error
 }
 
 // Run prepares what the suite's folder lacks, then measures one engine at a
@@ -129,9 +147,12 @@ func Run(ctx context.Context, s Suite, opts Options, out *report.Report) error {
 	if err != nil {
 		return fmt.Errorf("reference answers: %w", err)
 	}
-	for _, o := range outcomes {
+	for i, o := range slices.Clone(outcomes) {
 		if o.err == nil {
 			o.err = r.measure(ctx, o, references)
+		}
+		if o.err == nil && o.kind == engine.Cluster {
+			outcomes = slices.Insert(outcomes, i+1, r.measureLosses(ctx, o, references)...)
 		}
 	}
 	if ctx.Err() != nil {
@@ -158,7 +179,11 @@ func (r *round) selectQueries() error {
 }
 
 func (r *round) engineDir(kind *engine.Kind) string {
-	return filepath.Join(r.dir, kind.Name+r.Variant)
+	name := kind.Name
+	if shape := r.opts.Shape; kind == engine.Cluster {
+		name += fmt.Sprintf("-n%d-w%d-p%d", shape.Foundation, shape.Width, shape.Parity)
+	}
+	return filepath.Join(r.dir, name+r.Variant)
 }
 
 func (r *round) text(kind *engine.Kind, q Query) string {
@@ -176,24 +201,46 @@ func (r *round) measure(ctx context.Context, o *outcome, references map[int]answ
 	if err != nil {
 		return err
 	}
-	for _, q := range r.Queries {
-		t := r.timeQuery(ctx, session, o.kind, q, references[q.Number])
-		if ctx.Err() != nil {
-			break
+	if o.down > 0 {
+		if err := session.Engine().(*engine.Playground).Kill(ctx, o.down); err != nil {
+			return errors.Join(err, session.Stop())
 		}
-		o.queries[q.Number] = t
-		log.Printf("%s %v: %s", o.kind.Name, q, t)
 	}
+	err = o.meter(ctx, session.Engine(), "Queries"+o.condition(), func() error {
+		first := session.Engine()
+		for _, q := range r.Queries {
+			t := r.timeQuery(ctx, session, o.kind, q, references[q.Number])
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			o.queries[q.Number] = t
+			log.Printf("%s %v: %s", o.name(), q, t)
+			if o.kind == engine.Cluster && session.Engine() != first {
+				return errors.New("the cluster was lost, and a new one would not have the same nodes down or the same counters")
+			}
+		}
+		return nil
+	})
 	o.queryPeak = session.PeakMemory()
-	stopErr := session.Stop()
-	all, allErr := engine.DiskUsage(dir)
+	return errors.Join(err, session.Stop(), o.measureDisk(dir))
+}
+
+func (o *outcome) measureDisk(dir string) error {
+	all, err := engine.DiskUsage(dir)
 	o.stored = all.Bytes
-	if o.kind != engine.Basalt {
-		return errors.Join(stopErr, allErr)
+	switch o.kind {
+	case engine.Basalt:
+		meta, metaErr := engine.DiskUsage(filepath.Join(dir, engine.BasaltMeta))
+		o.meta, err = meta.Bytes, errors.Join(err, metaErr)
+	case engine.Cluster:
+		nodes, nodesErr := nodeFolders(dir, "")
+		metas, metaErr := nodeFolders(dir, engine.BasaltMeta)
+		for _, bytes := range metas {
+			o.meta += bytes
+		}
+		o.nodeBytes, err = nodes, errors.Join(err, nodesErr, metaErr)
 	}
-	meta, metaErr := engine.DiskUsage(filepath.Join(dir, engine.BasaltMeta))
-	o.meta = meta.Bytes
-	return errors.Join(stopErr, allErr, metaErr)
+	return err
 }
 
 var errWrongAnswer = errors.New("wrong answer")
@@ -211,5 +258,5 @@ func (r *round) timeQuery(ctx context.Context, e engine.Engine, kind *engine.Kin
 		}
 		times = append(times, result.Elapsed)
 	}
-	return timing{best: slices.Min(times[1:])}
+	return timing{first: times[0], best: slices.Min(times[1:])}
 }
