@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/types"
 )
 
@@ -87,4 +88,17 @@ func (b Bucket) Start(kind types.Kind) types.Value {
 		return types.IntValue(math.MinInt32)
 	}
 	return types.IntValue(int64(b))
+}
+
+// BucketText is the time at which a bucket starts, in UTC; "NULL"; or empty with no time key.
+func (r *Relation) BucketText(bucket Bucket) string {
+	ordinal := r.Ordinal(r.Options.TimeKey)
+	if ordinal < 0 {
+		return ""
+	}
+	if bucket == BucketNull {
+		return "NULL"
+	}
+	t := r.Columns[ordinal].Type
+	return codec.Format(t, bucket.Start(t.Kind), types.DefaultEnv())
 }

@@ -146,14 +146,19 @@ func (o *Options) setBucket(kind types.Kind, text string) error {
 // decimalUnit matches kB, MB and their kin, which stand for powers of two, as in PostgreSQL.
 var decimalUnit = regexp.MustCompile(`(?i)([kmgt])b?\s*$`)
 
+// ParseSize reads a number of bytes, which may have a unit.
+func ParseSize(text string) (uint64, error) {
+	return humanize.ParseBytes(decimalUnit.ReplaceAllString(strings.TrimSpace(text), "${1}iB"))
+}
+
 // ParseSegmentSize reads a segment_size.
 func ParseSegmentSize(text string) (int64, error) {
-	size, err := humanize.ParseBytes(decimalUnit.ReplaceAllString(strings.TrimSpace(text), "${1}iB"))
+	size, err := ParseSize(text)
 	switch {
 	case err != nil:
 		return 0, invalid("invalid value for segment_size: %q", text).WithHint("Give a size, such as '256MB' or '4GB'.")
 	case size < codingBlockBytes || size > maxSegmentBytes:
-		return 0, invalid("segment_size must be between 64kB and 1TB: %q", text)
+		return 0, invalid("segment_size must be between 64kB and 1TB, and a multiple of the 64 KiB coding block: %q", text)
 	case size%codingBlockBytes != 0:
 		return 0, invalid("segment_size must be a multiple of the 64 KiB coding block: %q", text)
 	}

@@ -91,9 +91,13 @@ func (c *Contents) openRun(epoch uint32) (own *Part) {
 	return nil
 }
 
-// Equal reports whether two parts, which may be nil, have the same record.
-func (p *Part) Equal(other *Part) bool {
-	return p == other || bytes.Equal(encode("", p), encode("", other))
+// SameRows reports whether two parts, which may be nil, differ at most in where repair has put their files.
+func (p *Part) SameRows(other *Part) bool {
+	if p == nil || other == nil || p.Group == nil || other.Group == nil {
+		return p == other || bytes.Equal(encode("", p), encode("", other))
+	}
+	// A segment's first name is never given to another.
+	return p.Position == other.Position && p.Group.Segments[0].Identity() == other.Group.Segments[0].Identity()
 }
 
 // Truncate removes the rows that a table had in an earlier snapshot. Rows committed since then
@@ -135,7 +139,7 @@ func (e *Edit) Replace(inputs []*Part, outputs []*Group) error {
 	merged := Part{Table: first.Table, FirstBlock: first.FirstBlock}
 	var missingRows int64
 	for _, input := range inputs {
-		if now, _ := e.Contents(first.Table).parts.Get(input.Position); !now.Equal(input) {
+		if now, _ := e.Contents(first.Table).parts.Get(input.Position); !now.SameRows(input) {
 			return ErrInputsChanged
 		}
 		merged.FirstBlock, merged.LastBlock = min(merged.FirstBlock, input.FirstBlock), max(merged.LastBlock, input.LastBlock)

@@ -19,6 +19,7 @@ import (
 	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/pgwire"
+	"github.com/basalt/basalt/internal/repair"
 	"github.com/basalt/basalt/internal/session"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/foundation"
@@ -179,8 +180,11 @@ func (n *Node) openStore(ctx context.Context) (err error) {
 func (n *Node) startRoles(config Config) {
 	e, roles := n.engine, n.Settings().Roles
 	e.Maintainer, e.Remote = maintain.New(e.Store), remote.Start(e.Store, e.Pool, e.Dir)
+	e.Repairer = repair.New(repair.Config{Store: e.Store, Settings: e.RepairSettings, Rewrite: e.Maintainer.Convert})
+	n.onClose(e.Repairer.Close)
 	if roles.Has(member.Admin) {
 		n.lead(e.Maintainer.Run)
+		n.lead(e.Repairer.Run)
 	}
 	if roles.Has(member.SQL) {
 		n.server = pgwire.NewServer(e, config.Limits)

@@ -30,7 +30,9 @@ var (
 )
 
 func (r *Repairer) serve() {
-	probeMethod.Handle(r.Store.Endpoint(), r.serveProbe)
+	if r.Store.Roster().Self().Roles.Has(member.Foundation) {
+		probeMethod.Handle(r.Store.Endpoint(), r.serveProbe)
+	}
 	serveAsLeader(r, statusMethod, (*term).status)
 	serveAsLeader(r, rebuildMethod, (*term).rebuild)
 	serveAsLeader(r, reportMethod, func(t *term, _ context.Context, list []finding) (struct{}, error) {

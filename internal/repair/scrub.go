@@ -76,7 +76,7 @@ func (t *term) scrub(ctx context.Context, wanted func(*catalog.Part) bool, pace 
 func (t *term) verify(ctx context.Context, h holding, bytesPerSecond int64) (err error) {
 	defer sqlerr.Recover(&err)
 	if h.part.Run != nil {
-		return t.Store.VerifyRun(ctx, h.part, h.Node)
+		return t.Store.VerifyRun(ctx, h.part.Run, h.Node)
 	}
 	if t.Store.Catalog().Holding(h.part.Table, h.part.Position, h.Member) == nil {
 		return catalog.ErrMemberChanged

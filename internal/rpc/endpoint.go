@@ -42,6 +42,7 @@ var errClosed = errors.New("it is shutting down")
 type Endpoint struct {
 	name     string
 	dial     Dialer
+	meter    meter
 	handlers sync.Map // From route to Handler or CallHandler.
 
 	// serving ends at StopServing, and open at Close.
@@ -77,6 +78,7 @@ func New(name string, dial Dialer) *Endpoint {
 	e := &Endpoint{name: name, dial: dial, links: map[route]*link{}, callers: map[*callerConn]struct{}{}}
 	e.open, e.close = context.WithCancel(context.Background())
 	e.serving, e.stopServing = context.WithCancel(e.open)
+	TrafficMethod.Handle(e, func(context.Context, struct{}) (Traffic, error) { return e.Traffic(), nil })
 	return e
 }
 

@@ -46,7 +46,7 @@ func (e *Endpoint) link(ctx context.Context, to route) (*link, error) {
 		l = &link{to: to, ready: make(chan struct{}), idle: map[string][]*Stream{}}
 		l.ctx, l.fail = context.WithCancelCause(e.open)
 		e.links[to] = l
-		go l.connect(e.dial)
+		go l.connect(e.dial, &e.meter)
 	}
 	e.mu.Unlock()
 	select {
@@ -59,7 +59,7 @@ func (e *Endpoint) link(ctx context.Context, to route) (*link, error) {
 	}
 }
 
-func (l *link) connect(dial Dialer) {
+func (l *link) connect(dial Dialer, meter *meter) {
 	l.use()
 	defer l.release()
 	conn, err := dial(l.ctx, l.to.name, l.to.plane)
@@ -75,7 +75,7 @@ func (l *link) connect(dial Dialer) {
 				l.fail(errConnectionLost)
 				return nil, errConnectionLost
 			}
-			return linkConn{conn, l}, nil
+			return linkConn{meteredConn{conn, meter}, l}, nil
 		}),
 		grpc.WithTransportCredentials(insecure.NewCredentials()), // The dialer has done the TLS.
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(MaxFrameBytes)),

@@ -74,7 +74,7 @@ func (l callerListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, c := l.endpoint, &callerConn{Conn: conn, node: conn.(Conn).Node()}
+	e, c := l.endpoint, &callerConn{Conn: meteredConn{conn, &l.endpoint.meter}, node: conn.(Conn).Node()}
 	c.ctx, c.fail = context.WithCancelCause(context.Background())
 	e.mu.Lock()
 	defer e.mu.Unlock()

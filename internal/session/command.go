@@ -6,7 +6,15 @@ import (
 )
 
 // commands carries out the statements of Basalt's own, by tag.
-var commands = map[string]func(*Portal, *bind.Command) error{}
+var commands = map[string]func(*Portal, *bind.Command) error{
+	"CREATE STORAGESPACE": (*Portal).createSpace,
+	"ALTER STORAGESPACE":  (*Portal).alterSpace,
+	"DROP STORAGESPACE":   (*Portal).dropSpace,
+	"CREATE CLUSTER":      (*Portal).createCluster,
+	"ALTER CLUSTER":       (*Portal).alterCluster,
+	"DROP CLUSTER":        (*Portal).dropCluster,
+	"REBUILD CLUSTER":     (*Portal).rebuildCluster,
+}
 
 // administer runs a statement of Basalt's own. They all change the whole cluster.
 func (p *Portal) administer(c *bind.Command) error {

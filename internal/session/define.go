@@ -54,6 +54,9 @@ func (p *Portal) createTable(create *bind.CreateTable, run runner) (tag string, 
 		return "", sqlerr.From(err).At(create.Location)
 	}
 	relation := &catalog.Relation{Name: create.Name.Name, SchemaID: schema.ID, Columns: create.Columns, Options: create.Options}
+	if err := p.place(relation); err != nil {
+		return "", err
+	}
 	err = p.snapshot.Alter(func(e *catalog.Edit) error { return e.CreateRelation(relation) })
 	if err != nil || create.Query == nil {
 		return create.Tag, p.session.failOrSkip(err, create.IfNotExists && sqlerr.Is(err, sqlerr.DuplicateTable))

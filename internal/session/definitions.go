@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/function/system"
 	"github.com/basalt/basalt/internal/sqlerr"
@@ -42,6 +43,7 @@ var definitions = byName([]definition{
 	{"client_encoding", "UTF8", true, parseEncoding, "The client's character set."},
 	{"client_min_messages", "notice", false, parseMessageLevel, "The least severe messages that are sent."},
 	{"DateStyle", "ISO, MDY", true, parseDateStyle, "How dates are printed, and the order of day and month in input."},
+	{"default_storagespace", catalog.BuiltInSpace, false, parseName, "The storage space of new tables that name none."},
 	{"default_transaction_deferrable", "off", false, boolean(nil), "Whether transactions start as DEFERRABLE."},
 	{"default_transaction_isolation", readCommitted, false, parseIsolation, "The isolation level that transactions start with."},
 	{"default_transaction_read_only", "off", true, boolean(nil), "Whether transactions start as READ ONLY."},

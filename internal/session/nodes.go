@@ -3,7 +3,10 @@ package session
 import (
 	"context"
 	"slices"
+	"sync"
 
+	"github.com/basalt/basalt/internal/member"
+	"github.com/basalt/basalt/internal/rpc"
 	"github.com/basalt/basalt/internal/sql/bind"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
@@ -16,6 +19,7 @@ func init() {
 		textColumns("name", "roles", "state"), columnsOf(types.TimestampTZ, "since"), textColumns("zone"),
 		columnsOf(types.Bool, "leader"), textColumns("etcd", "sql_addr", "admin_addr", "data_addr", "version"),
 		columnsOf(types.Int4, "protocol")), listNodes}
+	systemTables["traffic"] = systemTable{slices.Concat(textColumns("node"), countColumns("sent_bytes", "received_bytes")), listTraffic}
 }
 
 func listNodes(ctx context.Context, p *Portal) (rows [][]types.Value) {
@@ -31,6 +35,23 @@ func listNodes(ctx context.Context, p *Portal) (rows [][]types.Value) {
 		})
 	}
 	return rows
+}
+
+// listTraffic has a row for each node that answers.
+func listTraffic(ctx context.Context, p *Portal) [][]types.Value {
+	store := p.session.engine.Store
+	nodes := member.Up(store.Roster(), 0)
+	rows := make([][]types.Value, len(nodes))
+	var asked sync.WaitGroup
+	for i, node := range nodes {
+		asked.Go(func() {
+			if t, err := rpc.TrafficMethod.Call(ctx, store.Endpoint(), node, struct{}{}); err == nil {
+				rows[i] = []types.Value{text(node), count(t.SentBytes), count(t.ReceivedBytes)}
+			}
+		})
+	}
+	asked.Wait()
+	return slices.DeleteFunc(rows, func(row []types.Value) bool { return row == nil })
 }
 
 func (p *Portal) dropNode(c *bind.Command) error {

@@ -76,6 +76,8 @@ func (p *Portal) command() (tag string, err error) {
 		return p.dropRelations(b)
 	case *bind.Truncate:
 		return "TRUNCATE TABLE", p.truncate(b)
+	case *bind.MoveTable:
+		return "ALTER TABLE", p.moveTable(b)
 	case *bind.Command:
 		return b.Tag, p.administer(b)
 	case *bind.Vacuum:

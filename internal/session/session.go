@@ -25,6 +25,7 @@ import (
 	"github.com/basalt/basalt/internal/exec/remote"
 	"github.com/basalt/basalt/internal/maintain"
 	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/repair"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/table"
 )
@@ -35,6 +36,7 @@ type Engine struct {
 	Store      *table.Store
 	Pool       *memory.Pool
 	Maintainer *maintain.Maintainer
+	Repairer   *repair.Repairer
 	// Remote runs fragments of queries on other nodes.
 	Remote *remote.Service
 	// Dir is the data directory, which no statement may write into.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/repair"
 	"github.com/basalt/basalt/internal/sql/bind"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
@@ -40,6 +41,7 @@ type config struct {
 	readOnly         bool
 	isolation        string
 	messageLevel     int
+	repair           repair.Settings
 }
 
 func (c *config) clone() *config {

@@ -29,16 +29,11 @@ var systemTables = map[string]systemTable{
 	"schemas":   {textColumns("schema_name"), listSchemas},
 	"tables": {slices.Concat(
 		textColumns("schema_name", "table_name", "kind"), countColumns("rows", "bytes", "segments", "pages"),
-		textColumns(slices.Concat(tableOptions, []string{"definition"})...)), listTables},
+		textColumns(slices.Concat(tableOptions, []string{"storagespace", "definition"})...)), listTables},
 	"columns": {slices.Concat(
 		textColumns("schema_name", "table_name", "column_name"), columnsOf(types.Int4, "position"),
 		textColumns("type"), columnsOf(types.Bool, "not_null"), textColumns("default_value")), listColumns},
-	"segments": {slices.Concat(
-		textColumns("schema_name", "table_name", "bucket", "segment_group", "node"), countColumns("rows", "bytes"),
-		textColumns("state", "file")), listSegments},
-	"pages": {slices.Concat(
-		textColumns("schema_name", "table_name", "node"), countColumns("pages", "rows", "bytes"),
-		textColumns("state", "file")), listPages},
+	"storage_spaces": spacesTable, "clusters": clustersTable, "segment_groups": groupsTable, "segments": segmentsTable, "pages": pagesTable,
 }
 
 var tableOptions = []string{"timekey", "time_bucket", "clustering_key", "segment_size"}
@@ -89,7 +84,11 @@ func listTables(_ context.Context, p *Portal) (rows [][]types.Value) {
 			}
 			row = append(row, value)
 		}
-		rows = append(rows, append(row, text(relation.Query)))
+		space := types.Null
+		if !relation.IsView() {
+			space = text(p.snapshot.Catalog().SpaceOf(relation).Name)
+		}
+		rows = append(rows, append(row, space, text(relation.Query)))
 	}
 	return rows
 }
@@ -114,29 +113,6 @@ func listColumns(_ context.Context, p *Portal) (rows [][]types.Value) {
 		}
 	}
 	return rows
-}
-
-func listSegments(ctx context.Context, p *Portal) (rows [][]types.Value) {
-	for _, s := range p.snapshot.Segments(ctx) {
-		rows = p.appendOwn(rows, s.Table, text(s.Bucket), text(s.Group), text(s.Node), count(s.Rows), count(s.Bytes), text(s.State), text(s.File))
-	}
-	return rows
-}
-
-func listPages(ctx context.Context, p *Portal) (rows [][]types.Value) {
-	for _, run := range p.snapshot.Pages(ctx) {
-		rows = p.appendOwn(rows, run.Table, text(run.Node), count(run.Pages), count(run.Rows), count(run.Bytes), text(run.State), text(run.File))
-	}
-	return rows
-}
-
-// appendOwn adds a row that starts with a table's names, if the table is in the session's database.
-func (p *Portal) appendOwn(rows [][]types.Value, table *catalog.Relation, rest ...types.Value) [][]types.Value {
-	schema := p.snapshot.Catalog().SchemaByID(table.SchemaID)
-	if schema.DatabaseID != p.session.database.ID {
-		return rows
-	}
-	return append(rows, append([]types.Value{text(schema.Name), text(table.Name)}, rest...))
 }
 
 func (t systemTable) bind(p *Portal) *bind.System {

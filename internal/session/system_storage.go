@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/basalt/basalt/internal/catalog"
-	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/repair"
 	"github.com/basalt/basalt/internal/types"
@@ -90,22 +89,9 @@ func (p *Portal) partNames(h *repair.PartHealth) []types.Value {
 	row := []types.Value{text(p.snapshot.Catalog().SchemaByID(h.Table.SchemaID).Name), text(h.Table.Name)}
 	if group := h.Part.Group; group != nil {
 		name, _, _ := strings.Cut(group.Segments[0].Identity().String(), ".")
-		return append(row, text(bucketText(h.Table, group.Bucket)), text(name))
+		return append(row, text(h.Table.BucketText(group.Bucket)), text(name))
 	}
 	return row
-}
-
-// bucketText is the time at which a bucket starts, in UTC; "NULL"; or empty with no time key.
-func bucketText(relation *catalog.Relation, bucket catalog.Bucket) string {
-	ordinal := relation.Ordinal(relation.Options.TimeKey)
-	if ordinal < 0 {
-		return ""
-	}
-	if bucket == catalog.BucketNull {
-		return "NULL"
-	}
-	t := relation.Columns[ordinal].Type
-	return codec.Format(t, bucket.Start(t.Kind), types.DefaultEnv())
 }
 
 func listGroups(ctx context.Context, p *Portal) (rows [][]types.Value) {

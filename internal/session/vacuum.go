@@ -21,11 +21,8 @@ func (p *Portal) vacuum(vacuum *bind.Vacuum) (tag string, err error) {
 	if err := p.requireAlone("VACUUM"); err != nil {
 		return "", err
 	}
-	// The transaction ends first, since its snapshots would keep the files that are replaced.
-	// Only this portal lives on, so that it can be cancelled.
 	s := p.session
-	maps.DeleteFunc(s.portals, func(_ string, other *Portal) bool { return other == p })
-	if err := s.commit(); err != nil {
+	if err := p.commitAndGoOn(); err != nil {
 		return "VACUUM", err
 	}
 	if err := s.engine.Maintainer.Vacuum(p.ctx, idsOf(tables)...); err != nil || !vacuum.Analyze {
@@ -38,6 +35,13 @@ func (p *Portal) vacuum(vacuum *bind.Vacuum) (tag string, err error) {
 		return "", err
 	}
 	return "VACUUM", analyze(p.ctx, snapshot, tables)
+}
+
+// commitAndGoOn ends the transaction before long work, since its snapshots would keep the files
+// that are replaced. Only this portal lives on, so that it can be cancelled.
+func (p *Portal) commitAndGoOn() error {
+	maps.DeleteFunc(p.session.portals, func(_ string, other *Portal) bool { return other == p })
+	return p.session.commit()
 }
 
 // analyze gathers statistics from the files, which the first query would otherwise do. They are

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/repair"
 	"github.com/basalt/basalt/internal/storage/vfs"
 	"github.com/basalt/basalt/internal/table"
 )
@@ -55,6 +56,8 @@ func TestDamageNamesTheFileAndLosesNothing(t *testing.T) {
 				metadata, disk := metadata.Clone(), w.disk.Crash(nil)
 				replaceFile(t, disk, name, versions[how])
 				w := openWorld(t, metadata, disk, 256<<20)
+				repairer := repair.New(repair.Config{Store: w.Store})
+				defer repairer.Close()
 				_, err := w.readAs(relation, rowOf)
 				for _, err := range []error{err, w.Vacuum(t.Context())} {
 					if err == nil || !strings.Contains(err.Error(), name) {
@@ -62,7 +65,7 @@ func TestDamageNamesTheFileAndLosesNothing(t *testing.T) {
 					}
 				}
 				w.expect(nil, healthy, span(0, 20)...)
-				if got, want := w.stateOf(name), map[bool]string{true: table.StateMissing, false: table.StateDamaged}[how == "missing"]; got != want {
+				if got, want := stateOf(t, repairer, name), map[bool]repair.State{true: repair.Missing, false: repair.Damaged}[how == "missing"]; got != want {
 					t.Errorf("the file is said to be %q", got)
 				}
 				if how != "missing" {
@@ -76,16 +79,10 @@ func TestDamageNamesTheFileAndLosesNothing(t *testing.T) {
 	}
 }
 
-func (w *world) stateOf(file string) (state string) {
-	segments, pages := w.describe()
-	for _, segment := range segments {
-		if segment.File == file {
-			state = segment.State
-		}
-	}
-	for _, run := range pages {
-		if run.File == file {
-			state = run.State
+func stateOf(t *testing.T, r *repair.Repairer, file string) (state repair.State) {
+	for _, part := range r.Inspect(t.Context(), r.Store.Catalog(), func(*catalog.Part) bool { return true }) {
+		if m := part.Members[0]; m.Path == file {
+			state = m.State
 		}
 	}
 	return state

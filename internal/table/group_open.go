@@ -10,7 +10,6 @@ import (
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/sqlerr"
-	"github.com/basalt/basalt/internal/storage/blob"
 	"github.com/basalt/basalt/internal/storage/encoding"
 	"github.com/basalt/basalt/internal/storage/erasure"
 	"github.com/basalt/basalt/internal/storage/foundation"
@@ -58,7 +57,7 @@ func (s *Store) OpenSlabs(ctx context.Context, relation *catalog.Relation, ref *
 
 func (s *Store) openSegment(ctx context.Context, l layout, ref *SegmentRef) (_ *segment.Reader, _ []segment.Slab, err error) {
 	defer sqlerr.Recover(&err)
-	stored, file := &ref.Group.Segments[ref.Index], s.segmentFile(l.relation.ID, ref)
+	stored, file := &ref.Group.Segments[ref.Index], s.groups.disks.Open(ref.Group.Stored(), ref.Index)
 	reader, ok := s.opened.segments.get(stored.File)
 	if !ok {
 		if reader, err = segment.Open(ctx, file, s.files.identity(stored.Identity()), s.cache); err != nil {
@@ -72,18 +71,9 @@ func (s *Store) openSegment(ctx context.Context, l layout, ref *SegmentRef) (_ *
 	}
 	if rows != stored.Rows {
 		err = sqlerr.New(sqlerr.DataCorrupted, "segment file %q has %d rows, and should have %d", stored.File, rows, stored.Rows)
+		s.groups.report(erasure.Damage{Node: stored.Node, File: stored.File, Err: err})
 	}
-	return reader, slabs, s.opened.note(tableFile{l.relation.ID, stored.File}, err)
-}
-
-// segmentFile reads a segment, and records the damage that it meets as the table's.
-func (s *Store) segmentFile(table catalog.ID, ref *SegmentRef) blob.Redundant {
-	disks := s.groups.disks
-	disks.Report = func(damage erasure.Damage) {
-		_ = s.opened.note(tableFile{table, damage.File}, damage.Err)
-		s.groups.report(damage)
-	}
-	return disks.Open(ref.Group.Stored(), ref.Index)
+	return reader, slabs, err
 }
 
 // groupKey stands for a group's files, and so changes when a member moves.

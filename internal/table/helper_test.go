@@ -271,13 +271,24 @@ func (w *world) expect(txn *table.Txn, relation *catalog.Relation, want ...int64
 	}
 }
 
-func (w *world) describe() (segments []table.SegmentInfo, pages []table.PageInfo) {
-	must(w, w.atomically(func(txn *table.Txn) error {
-		return run(txn, func(s *table.Statement) error {
-			segments, pages = s.Segments(w.Context()), s.Pages(w.Context())
-			return nil
-		})
-	}))
+// stored is a file of a table.
+type stored struct {
+	Bucket, File string
+	Bytes        int64
+}
+
+func (w *world) describe() (segments, pages []stored) {
+	for relation, contents := range w.Catalog().Stored() {
+		for part := range contents.Parts() {
+			for _, m := range part.Members() {
+				if part.Run != nil {
+					pages = append(pages, stored{"", m.File.String(), m.Bytes})
+				} else {
+					segments = append(segments, stored{relation.BucketText(part.Group.Bucket), m.File.String(), m.Bytes})
+				}
+			}
+		}
+	}
 	return segments, pages
 }
 

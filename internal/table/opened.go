@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/basalt/basalt/internal/catalog"
-	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/encoding"
 	"github.com/basalt/basalt/internal/storage/foundation"
 	"github.com/basalt/basalt/internal/storage/segment"
@@ -36,21 +35,12 @@ type opened struct {
 	groups   sharedMap[groupKey, *openGroup]
 	segments sharedMap[foundation.FileID, *segment.Reader]
 	runs     sharedMap[runKey, *openRun]
-	damaged  sharedMap[tableFile, struct{}]
 }
 
 // tableFile is a table's share of a file.
 type tableFile struct {
 	table catalog.ID
 	file  foundation.FileID
-}
-
-// note records that a read failed, if for damage, and returns the error.
-func (o *opened) note(place tableFile, err error) error {
-	if sqlerr.Is(err, sqlerr.DataCorrupted) {
-		o.damaged.set(place, struct{}{})
-	}
-	return err
 }
 
 // prune forgets dead files, and views that hold on to them.
@@ -68,7 +58,6 @@ func (o *opened) prune(newest *catalog.Snapshot, dead func(foundation.FileID) bo
 		return dead(id)
 	})
 	o.runs.deleteIf(func(key runKey, _ *openRun) bool { return dead(key.file) })
-	o.damaged.deleteIf(func(key tableFile, _ struct{}) bool { return dead(key.file) })
 }
 
 // sharedMap is a map that is safe for concurrent use. The zero sharedMap is empty.

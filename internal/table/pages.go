@@ -73,10 +73,9 @@ func (s *Store) appendRun(ctx context.Context, sources []source, l layout, part 
 
 // readPages gives the rows of a run's last count pages to add.
 func (s *Store) readPages(ctx context.Context, arena *memory.Arena, l layout, run *catalog.Run, count int64, add func(*vector.Batch) error) error {
-	place := tableFile{l.relation.ID, run.Log}
 	pages, err := s.readAnyCopy(ctx, run, count)
 	if err != nil {
-		return s.opened.note(place, err)
+		return err
 	}
 	columns := l.relation.Types()
 	decoded, gathered := vector.NewBatch(arena, columns), vector.NewBatch(arena, columns)
@@ -84,7 +83,7 @@ func (s *Store) readPages(ctx context.Context, arena *memory.Arena, l layout, ru
 	defer gathered.Release()
 	for i, encoded := range pages {
 		if err := page.Decode(decoded, l.columns, encoded); err != nil {
-			return s.opened.note(place, sqlerr.New(sqlerr.DataCorrupted, "page log %q is damaged: %w", run.Log, err))
+			return sqlerr.New(sqlerr.DataCorrupted, "page log %q is damaged: %w", run.Log, err)
 		}
 		if gathered.Append(decoded); gathered.Len >= vector.BatchRows || i == len(pages)-1 {
 			if err := add(gathered); err != nil {

@@ -34,7 +34,7 @@ func nullsLast(a, b types.Value) int {
 
 // expectLaidOut checks the rows of the only table, and each segment's size, bucket and order.
 // A clustering key must be (label, ts).
-func (w *world) expectLaidOut(relation *catalog.Relation, row func(int64) [4]types.Value, want []int64) []table.SegmentInfo {
+func (w *world) expectLaidOut(relation *catalog.Relation, row func(int64) [4]types.Value, want []int64) []stored {
 	w.Helper()
 	got, err := w.readAs(relation, row)
 	must(w, err)
