@@ -58,4 +58,3 @@ func (e *estimates) distinct(ordinal int) float64 {
 	})
 	return column.distinct
 }
-
