@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
@@ -45,7 +46,8 @@ func init() {
 // Embedded is an etcd member that runs in this process. It opens no socket of its own.
 type Embedded struct {
 	Client
-	etcd *embed.Etcd
+	etcd   *embed.Etcd
+	change sync.Mutex
 	// undo has what stops each part, in the order of starting.
 	undo []func()
 }
