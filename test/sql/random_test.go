@@ -19,11 +19,12 @@ var (
 )
 
 // TestRandom compares Basalt's answers to random queries with PostgreSQL's.
-func TestRandom(t *testing.T) {
-	postgres, basalt := findPostgres(t), startBasalt(t)
+func TestRandom(t *testing.T) { compareRandomly(t, startBasalt(t), findPostgres(t)) }
+
+func compareRandomly(t *testing.T, basalt, judge server) {
 	t.Run("small", func(t *testing.T) {
 		tables := newTables(5, 8, 12, 0, 1, 7)
-		pair := newPair(t, basalt, postgres, tables)
+		pair := newPair(t, basalt, judge, tables)
 		pair.load(t, tables, 0, 1)
 		pair.compare(t, tables, 0, *queries/2)
 		execute(t, pair.basalt, "VACUUM ANALYZE")
@@ -31,7 +32,7 @@ func TestRandom(t *testing.T) {
 	})
 	t.Run("large", func(t *testing.T) {
 		tables := newTables(6, 20_000, 23_000, 3_000, 17_000)
-		pair := newPair(t, basalt, postgres, tables)
+		pair := newPair(t, basalt, judge, tables)
 		pair.load(t, tables, 0, 0.9)
 		pair.compare(t, tables, 2, *queries/20)
 		execute(t, pair.basalt, "VACUUM ANALYZE")
@@ -49,16 +50,28 @@ func newTables(sizes ...int) (tables []sqlgen.Table) {
 }
 
 // pair is two databases that hold the same rows.
-type pair struct{ basalt, postgres *pgconn.PgConn }
+type pair struct {
+	basalt, judge *pgconn.PgConn
+	judgeEngine   string
+}
 
-func newPair(t *testing.T, basalt, postgres server, tables []sqlgen.Table) pair {
-	p := pair{basalt.newDatabase(t), postgres.newDatabase(t)}
+// tuneJudge runs statements that keep PostgreSQL quick, if that is the judge.
+func (p pair) tuneJudge(t *testing.T, sql string) {
+	if p.judgeEngine == "postgresql" {
+		execute(t, p.judge, sql)
+	}
+}
+
+func newPair(t *testing.T, basalt, judge server, tables []sqlgen.Table) pair {
+	p := pair{basalt.newDatabase(t), judge.newDatabase(t), judge.engine}
 	options := []string{"", "", " WITH (clustering_key = 'i2, t')", " WITH (timekey = 'tz', time_bucket = '6 months')", " WITH (clustering_key = 'ref')"}
 	for i, table := range tables {
 		execute(t, p.basalt, table.Create()+options[i%len(options)])
-		execute(t, p.postgres, table.Create()+"; CREATE INDEX ON "+table.Name+" (id)")
+		execute(t, p.judge, table.Create())
+		p.tuneJudge(t, "CREATE INDEX ON "+table.Name+" (id)")
 	}
-	execute(t, p.postgres, "SET statement_timeout = '1s'; SET max_parallel_workers_per_gather = 0")
+	execute(t, p.judge, "SET statement_timeout = '1s'")
+	p.tuneJudge(t, "SET max_parallel_workers_per_gather = 0")
 	execute(t, p.basalt, "SET statement_timeout = '10s'")
 	return p
 }
@@ -66,7 +79,7 @@ func newPair(t *testing.T, basalt, postgres server, tables []sqlgen.Table) pair 
 // load adds the rows between two fractions of each table.
 func (p pair) load(t *testing.T, tables []sqlgen.Table, from, to float64) {
 	const rowsPerCopy = 4000
-	for _, conn := range []*pgconn.PgConn{p.basalt, p.postgres} {
+	for _, conn := range []*pgconn.PgConn{p.basalt, p.judge} {
 		for _, table := range tables {
 			count := float64(len(table.Rows))
 			for rows := range slices.Chunk(table.Rows[int(from*count):int(to*count)], rowsPerCopy) {
@@ -76,7 +89,7 @@ func (p pair) load(t *testing.T, tables []sqlgen.Table, from, to float64) {
 			}
 		}
 	}
-	execute(t, p.postgres, "BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL default_statistics_target = 5; ANALYZE; COMMIT")
+	p.tuneJudge(t, "BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL default_statistics_target = 5; ANALYZE; COMMIT")
 }
 
 const direct = "%s"
@@ -111,7 +124,7 @@ func (p pair) compare(t *testing.T, tables []sqlgen.Table, round uint64, count i
 		_, detail := p.difference(t, q, route)
 		t.Errorf("-seed %d, round %d, query %d: %s\n%s\n%s", *seed, round, i, kind, fmt.Sprintf(route, q.SQL), detail)
 	}
-	t.Logf("round %d: PostgreSQL judged %d of %d queries", round, judged, count)
+	t.Logf("round %d: the judge answered %d of %d queries", round, judged, count)
 	if failed == 0 && judged < count/2 {
 		t.Error("too few queries were judged")
 	}
@@ -119,7 +132,7 @@ func (p pair) compare(t *testing.T, tables []sqlgen.Table, round uint64, count i
 
 const (
 	none     = ""
-	unjudged = "PostgreSQL has no answer"
+	unjudged = "the judge has no answer"
 )
 
 // difference names the way in which the two answers differ, and shows it.
@@ -128,7 +141,7 @@ func (p pair) difference(t *testing.T, q sqlgen.Query, route string) (kind, deta
 	if q.Ordered {
 		r.command = r.command[:1]
 	}
-	want := mustRun(t, p.postgres, r)
+	want := mustRun(t, p.judge, r)
 	if want.err != nil {
 		// PostgreSQL refuses some full joins, and is too slow for some subqueries.
 		if want.err.Code == "0A000" || want.err.Code == "57014" {

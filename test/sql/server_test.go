@@ -18,6 +18,8 @@ type server struct {
 	engine          string
 	config          *pgconn.Config
 	databaseOptions string
+	// vacuums has scripts turn their rows into segments at once, since only those are distributed.
+	vacuums bool
 }
 
 func startBasalt(t *testing.T) server {

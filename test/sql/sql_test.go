@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	rewrite = flag.Bool("rewrite", false, "make the scripts expect PostgreSQL's answers")
-	corpus  = flag.String("corpus", "", "a pattern of sqllogictest files, plain or gzipped, for TestCorpus")
+	rewrite   = flag.Bool("rewrite", false, "make the scripts expect PostgreSQL's answers")
+	corpus    = flag.String("corpus", "", "a pattern of sqllogictest files, plain or gzipped, for TestCorpus")
+	onCluster = flag.Bool("cluster", false, "run TestCorpus on a cluster")
 )
 
 func TestBasalt(t *testing.T) { runScripts(t, startBasalt(t)) }
@@ -28,7 +29,7 @@ func runScripts(t *testing.T, s server) {
 		conn := s.newDatabase(t)
 		execute(t, conn, readFile(t, "testdata/fixture.sql"))
 		if !*rewrite || s.engine != "postgresql" {
-			checkRecords(t, conn, s.engine, path, records)
+			checkRecords(t, conn, s, path, records)
 			return
 		}
 		var texts []string
@@ -48,8 +49,11 @@ func TestCorpus(t *testing.T) {
 		t.Skip("name the files with -corpus")
 	}
 	s := startBasalt(t)
+	if *onCluster {
+		s = startCluster(t, 256<<20).server
+	}
 	eachScript(t, *corpus, func(t *testing.T, path string, records []*record) {
-		checkRecords(t, s.newDatabase(t), "postgresql", path, records)
+		checkRecords(t, s.newDatabase(t), server{engine: "postgresql", vacuums: s.vacuums}, path, records)
 	})
 }
 
@@ -70,11 +74,15 @@ func eachScript(t *testing.T, pattern string, run func(t *testing.T, path string
 	}
 }
 
-func checkRecords(t *testing.T, conn *pgconn.PgConn, engine, path string, records []*record) {
-	ran, failed := 0, 0
+func checkRecords(t *testing.T, conn *pgconn.PgConn, s server, path string, records []*record) {
+	ran, failed, changed := 0, 0, true
 	for _, r := range records {
-		if !r.isFor(engine) {
+		if !r.isFor(s.engine) {
 			continue
+		}
+		if changed = changed || r.command[0] == "statement"; s.vacuums && changed && r.command[0] == "query" && conn.TxStatus() == 'I' {
+			execute(t, conn, "VACUUM")
+			changed = false
 		}
 		ran++
 		if problem := r.check(mustRun(t, conn, r)); problem != "" {
