@@ -67,11 +67,16 @@ func (w *Worker) Batch(columns int) *vector.Batch {
 	return b
 }
 
-// Check unwinds if the work is no longer wanted. Every loop that makes batches calls it.
-func (w *Worker) Check() {
-	if q := w.phase.query; q.canceled.Load() {
+// Check unwinds if the query is cancelled. A long loop that has no Worker calls it.
+func (q *Query) Check() {
+	if q.canceled.Load() {
 		Must(context.Cause(q.Context))
 	}
+}
+
+// Check unwinds if the work is no longer wanted. Every loop that makes batches calls it.
+func (w *Worker) Check() {
+	w.phase.query.Check()
 	if w.phase.failed.Load() < int64(w.morsel) {
 		panic(errAbandoned)
 	}

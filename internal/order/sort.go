@@ -7,12 +7,14 @@ package order
 
 import (
 	"cmp"
+	"context"
 	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/basalt/basalt/internal/memory"
+	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/vector"
 )
 
@@ -33,11 +35,11 @@ type Key struct {
 
 // Rows returns the row numbers of b, which may be of any length, in order. The sort is stable.
 func Rows(arena *memory.Arena, b *vector.Batch, keys []Key) []uint32 {
-	return RowsParallel(arena, b, keys, 1)
+	return RowsParallel(context.Background(), arena, b, keys, 1)
 }
 
-// RowsParallel is Rows on several goroutines.
-func RowsParallel(arena *memory.Arena, b *vector.Batch, keys []Key, workers int) []uint32 {
+// RowsParallel is Rows on several goroutines. If ctx ends, it unwinds as a refused allocation does.
+func RowsParallel(ctx context.Context, arena *memory.Arena, b *vector.Batch, keys []Key, workers int) []uint32 {
 	rows := memory.Raw[uint32](arena, b.Len)
 	for i := range rows {
 		rows[i] = uint32(i)
@@ -46,8 +48,8 @@ func RowsParallel(arena *memory.Arena, b *vector.Batch, keys []Key, workers int)
 		return rows
 	}
 	s := sorter{
-		levels: newLevels(arena, b, keys),
-		rows:   rows, spareRows: memory.Raw[uint32](arena, b.Len),
+		ctx: ctx, levels: newLevels(arena, b, keys),
+		rows: rows, spareRows: memory.Raw[uint32](arena, b.Len),
 		words: memory.Raw[uint64](arena, b.Len), spareWords: memory.Raw[uint64](arena, b.Len),
 	}
 	if len(s.levels) > 0 {
@@ -59,6 +61,9 @@ func RowsParallel(arena *memory.Arena, b *vector.Batch, keys []Key, workers int)
 	memory.Free(arena, s.spareRows)
 	memory.Free(arena, s.words)
 	memory.Free(arena, s.spareWords)
+	if ctx.Err() != nil {
+		panic(sqlerr.From(context.Cause(ctx)))
+	}
 	return rows
 }
 
@@ -71,6 +76,7 @@ type run struct {
 
 // sorter's slices are parallel, so disjoint runs can be sorted at the same time.
 type sorter struct {
+	ctx               context.Context
 	levels            []level
 	rows, spareRows   []uint32
 	words, spareWords []uint64
@@ -116,6 +122,9 @@ func (s *sorter) finish(stack []run) []run {
 
 // split makes one pass over r, and adds the runs that are still unordered to pending.
 func (s *sorter) split(r run, pending []run) []run {
+	if s.ctx.Err() != nil {
+		return pending[:0]
+	}
 	words, rows := s.words[r.from:r.to], s.rows[r.from:r.to]
 	if !r.loaded {
 		s.levels[r.level].load(words, rows, r.depth)

@@ -2,6 +2,7 @@ package order_test
 
 import (
 	"bytes"
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/basalt/basalt/internal/key"
 	"github.com/basalt/basalt/internal/order"
+	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
 )
@@ -68,7 +70,7 @@ func TestSortAndEncoderAgreeWithComparison(t *testing.T) {
 			b.Columns = append(b.Columns, randomColumn(rng, b.Len))
 			keys = append(keys, order.Key{Column: i, Descending: rng.IntN(2) == 0, NullsFirst: rng.IntN(2) == 0})
 		}
-		rows := order.RowsParallel(nil, b, keys, 3)
+		rows := order.RowsParallel(t.Context(), nil, b, keys, 3)
 		var encoded vector.Vector
 		order.NewEncoder(keys).Encode(b, &encoded)
 		for i := 1; i < len(rows); i++ {
@@ -85,5 +87,19 @@ func TestSortAndEncoderAgreeWithComparison(t *testing.T) {
 		if len(slices.Compact(rows)) != b.Len {
 			t.Fatalf("seed %d: not a permutation", seed)
 		}
+	}
+}
+
+func TestACancelledSortReturnsNoRows(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	b := &vector.Batch{Columns: []*vector.Vector{randomColumn(rand.New(rand.NewPCG(1, 0)), 70_000)}, Len: 70_000}
+	err := func() (err error) {
+		defer sqlerr.Recover(&err)
+		order.RowsParallel(ctx, nil, b, []order.Key{{}}, 3)
+		return nil
+	}()
+	if !sqlerr.Is(err, sqlerr.QueryCanceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -244,7 +244,7 @@ func (s *sorter) write(bucket catalog.Bucket) error {
 	rows := s.take(s.buckets[bucket])
 	var sorted []uint32
 	if len(s.keys) > 0 {
-		sorted = order.RowsParallel(s.arena, rows, s.keys, s.workers)
+		sorted = order.RowsParallel(s.ctx, s.arena, rows, s.keys, s.workers)
 	}
 	total, rowBytes := rows.Len, ownedBytes(rows)/rows.Len+1
 	var unencoded atomic.Int64

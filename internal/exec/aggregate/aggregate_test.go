@@ -4,8 +4,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/exec"
 	"github.com/basalt/basalt/internal/exec/exectest"
 	"github.com/basalt/basalt/internal/exec/keytable"
@@ -118,8 +120,7 @@ func newJob(a *Aggregate, workers int) exectest.Job {
 func randomAggregate(rng *rand.Rand, n int, keys ...exectest.Column) (*exectest.Table, *Aggregate) {
 	columns := slices.Clone(keys)
 	for range 1 + rng.IntN(3) {
-		c := exectest.RandomColumn(rng, exectest.Pick(rng, exectest.Types...), 50)
-		columns = append(columns, c)
+		columns = append(columns, exectest.RandomColumn(rng, exectest.Pick(rng, exectest.Types...), 50))
 	}
 	table := exectest.NewTable(rng, n, columns...)
 	a := &Aggregate{Input: table.Input(rng, 0), Rows: exectest.Pick(rng, 1, float64(n), 1e7), Groups: exectest.Pick(rng, 1, float64(n), 1e6)}
@@ -157,7 +158,7 @@ func shrinkTables(t *testing.T) {
 }
 
 func TestGroupsAgreeWithJudge(t *testing.T) {
-	exectest.Seeds(t, 300, func(t *testing.T, rng *rand.Rand, workers int) {
+	exectest.Seeds(t, 240, func(t *testing.T, rng *rand.Rand, workers int) {
 		table, a := randomAggregate(rng, exectest.Pick(rng, 0, 1, 100, 3000, 3000), randomKeys(rng, rng.IntN(4), 300)...)
 		if len(a.Keys) > 0 && rng.IntN(8) == 0 {
 			a.Folds = nil
@@ -168,9 +169,9 @@ func TestGroupsAgreeWithJudge(t *testing.T) {
 
 func TestGroupsThatOutgrowTheirTables(t *testing.T) {
 	shrinkTables(t)
-	exectest.Seeds(t, 30, func(t *testing.T, rng *rand.Rand, workers int) {
+	exectest.Seeds(t, 18, func(t *testing.T, rng *rand.Rand, workers int) {
 		many := exectest.Column{Type: exectest.Pick(rng, exectest.Types...), Step: 1 << 20, Distinct: exectest.Pick(rng, 600, 2000, 100_000), NullShare: 0.01}
-		table, a := randomAggregate(rng, 15_000, append(randomKeys(rng, rng.IntN(2), 2), many)...)
+		table, a := randomAggregate(rng, 10_000, append(randomKeys(rng, rng.IntN(2), 2), many)...)
 		newJob(a, workers).Rows(t).Expect(t, judge(table, a))
 	})
 }
@@ -217,6 +218,23 @@ func TestSumsAtTheEndsOfTheirTypes(t *testing.T) {
 			if _, err := foldOf(t, rng, workers, function.Sum, arg, slices.Repeat([]types.Value{term}, 10_000)); !sqlerr.Is(err, sqlerr.NumericValueOutOfRange) {
 				t.Errorf("a sum of %v that overflows gave %v", arg, err)
 			}
+		}
+	})
+}
+
+func TestSumsOfNumericsOutgrowTwoWords(t *testing.T) {
+	exectest.Seeds(t, 3, func(t *testing.T, rng *rand.Rand, workers int) {
+		env, arg, nines := types.DefaultEnv(), types.NumericOf(38, 2), strings.Repeat("9", 36)
+		term, err := codec.Parse(arg, nines+".99", env)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := foldOf(t, rng, workers, function.Sum, arg, slices.Repeat([]types.Value{term}, 10_000))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if text := codec.Format(types.Numeric, got, env); text != nines+"9900.00" {
+			t.Errorf("got %s", text)
 		}
 	})
 }

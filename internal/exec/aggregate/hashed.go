@@ -156,7 +156,7 @@ func (s *hashedShare) dropRepeats() {
 	m := s.newMerger(merged.table, merged.states)
 	if repeats := m.addPartitions(s.pieces, 0, 1); repeats >= maxRepeats*m.table.Len() {
 		for partition := 1; partition < partitions; partition++ {
-			if m.table.Len() >= mergeGroups {
+			if s.query.Check(); m.table.Len() >= mergeGroups {
 				merged.cut()
 			}
 			m.addPartitions(s.pieces, partition, partition+1)

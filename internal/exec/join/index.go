@@ -155,7 +155,7 @@ func (ix *index) build(q *exec.Query, j *Join, keys []*vector.Vector, n int, pos
 	defer memory.Free(arena, slots)
 	var slotCount, distinct int
 	if ix.set == nil {
-		ix.hash(keys, slots, arena)
+		ix.hash(q, keys, slots, arena)
 		slotCount, distinct = ix.table.Len(), ix.table.Len()
 	} else {
 		slotCount, distinct = int(hi-lo)+1, ix.set.Count()
@@ -184,7 +184,7 @@ func (j *Join) needsRows() bool {
 	return j.Pairs || j.Build.Rows != None || j.Residual != nil || j.Test != nil
 }
 
-func (ix *index) hash(keys []*vector.Vector, slots []uint32, arena *memory.Arena) {
+func (ix *index) hash(q *exec.Query, keys []*vector.Vector, slots []uint32, arena *memory.Arena) {
 	all := &vector.Batch{Columns: keys, Len: len(slots)}
 	var columns []types.Type
 	for _, v := range keys {
@@ -194,6 +194,7 @@ func (ix *index) hash(keys []*vector.Vector, slots []uint32, arena *memory.Arena
 	var prober keytable.Prober
 	part := vector.NewBatch(nil, columns)
 	for from := 0; from < all.Len; from += vector.BatchRows {
+		q.Check()
 		to := min(from+vector.BatchRows, all.Len)
 		part.Slice(all, from, to)
 		prober.Insert(ix.table, part.Columns, slots[from:to])

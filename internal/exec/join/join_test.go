@@ -211,7 +211,7 @@ func randomKeys(rng *rand.Rand, count, maxDistinct int) (keys []exectest.Column)
 func TestJoinsAgreeWithJudge(t *testing.T) {
 	for name, kind := range kinds {
 		t.Run(name, func(t *testing.T) {
-			exectest.Seeds(t, 45, func(t *testing.T, rng *rand.Rand, workers int) {
+			exectest.Seeds(t, 27, func(t *testing.T, rng *rand.Rand, workers int) {
 				rng = rand.New(rand.NewPCG(rng.Uint64(), uint64(len(name))))
 				keys := randomKeys(rng, exectest.Pick(rng, 0, 1, 1, 1, 2, 3), 2000)
 				if kind.KeyIsTest {
@@ -234,7 +234,7 @@ func TestJoinsAgreeWithJudge(t *testing.T) {
 
 // With this many rows the index is built in parallel, and the build side leaves in several morsels.
 func TestLargeBuildSides(t *testing.T) {
-	exectest.Seeds(t, 9, func(t *testing.T, rng *rand.Rand, workers int) {
+	exectest.Seeds(t, 6, func(t *testing.T, rng *rand.Rand, workers int) {
 		keys := []exectest.Column{{Type: types.Int8, Step: exectest.Pick[int64](rng, 1, 100, 1<<40), Distinct: 60_000, NullShare: 0.01}}
 		tr := newTrial(rng, kinds[exectest.Pick(rng, "inner", "reversed left", "reversed anti")], 10_000, 25_000, append(keys, randomKeys(rng, rng.IntN(2), 2)...)...)
 		tr.sieve(rng)

@@ -48,9 +48,6 @@ func (p *Packing) Add(b Bounds) bool {
 	return true
 }
 
-// Len is the number of fields.
-func (p *Packing) Len() int { return len(p.fields) }
-
 // Span is above every packed key.
 func (p *Packing) Span() int {
 	if len(p.fields) == 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/basalt/basalt/internal/exec/scan"
 	"github.com/basalt/basalt/internal/exec/sort"
 	"github.com/basalt/basalt/internal/expr"
+	"github.com/basalt/basalt/internal/function"
 	"github.com/basalt/basalt/internal/order"
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/encoding"
@@ -57,6 +58,22 @@ func TestConditionsAgreeWithJudge(t *testing.T) {
 	if skipped == 0 {
 		t.Error("no block was skipped")
 	}
+}
+
+func TestAConditionThatCanFailSeesOnlyTheRowsThatOthersPass(t *testing.T) {
+	exectest.Seeds(t, 6, func(t *testing.T, rng *rand.Rand, workers int) {
+		table := exectest.NewTable(rng, 20_000, exectest.Column{Type: types.Text, Step: 1, Distinct: 5, NullShare: 0.1})
+		x, empty := expr.Column(0, types.Text), expr.Const(types.Text, types.BytesValue(""))
+		fails := &function.Func{Name: "f", Kernel: function.Stateless(function.EachRow(func(args []*vector.Vector, out *vector.Vector, row int) error {
+			if out.Words[row] = 1; len(args[0].Bytes(row)) == 0 {
+				return errUnreadable
+			}
+			return nil
+		}))}
+		s, guard := table.ScanOf(table.Slabs(rng)), expr.Predicate(expr.OpNe, x, empty)
+		s.Conditions = []*expr.Expr{guard, expr.Call(fails, types.Bool, x), expr.Bool(true)}
+		exectest.Job{Operator: s, Types: table.Types, Workers: workers}.Rows(t).ExpectInOrder(t, table.Passing(guard))
+	})
 }
 
 // top returns a Top over a scan that applies its sieve.

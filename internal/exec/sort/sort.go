@@ -24,7 +24,7 @@ func (s *Sort) Run(q *exec.Query, out exec.Sink) {
 
 // emitSorted pushes the first limit rows in order.
 func emitSorted(q *exec.Query, rows *vector.Batch, keys []order.Key, limit int, arena *memory.Arena, out exec.Sink) {
-	sorted := order.RowsParallel(arena, rows, keys, q.Workers)
+	sorted := order.RowsParallel(q.Context, arena, rows, keys, q.Workers)
 	q.Ranges(min(limit, rows.Len), func(w *exec.Worker) func(from, to int) {
 		push, part := out(w), w.Batch(len(rows.Columns))
 		return func(from, to int) {

@@ -53,6 +53,13 @@ var shapes = []struct {
 	{"star join", 200, list("SELECT count(*) FROM t t0 %s", "JOIN t t# ON t#.a = t0.a", " "), "10"},
 	{"filtered star join", 200, list("SELECT count(*) FROM t t0 %s", "JOIN t t# ON t#.a = t0.a AND t#.a <> -#", " "), "10"},
 	{"bounded star join", 200, list("SELECT count(*) FROM t t0 %s", "JOIN t t# ON t#.a = t@.a AND t#.a > -#", " "), "10"},
+	{"clique join", 64, func(n int) string {
+		sql := "SELECT count(*) FROM t t0"
+		for i := 1; i < n; i++ {
+			sql += strings.ReplaceAll(" JOIN t t? ON t?.a = t0.a AND "+repeat(i, "t?.b <= t@.a", " AND "), "?", strconv.Itoa(i))
+		}
+		return sql
+	}, "9"},
 	{"left joins", 200, list("SELECT count(*) FROM t t0 %s", "LEFT JOIN t t# ON t#.a = t@.b", " "), "10"},
 	{"full joins", 200, list("SELECT count(*) FROM t t0 %s", "FULL JOIN t t# ON t#.a = t@.a", " "), "10"},
 	{"full joins using", 200, list("SELECT count(*) FROM t t0 %s WHERE a > 0", "FULL JOIN t t# USING (a)", " "), "10"},
@@ -119,7 +126,7 @@ func allocated(f func()) float64 {
 
 // In these shapes each join passes on the columns of those before, or takes their conditions.
 var quadratic = []string{
-	"chain join", "bounded star join", "left joins", "full joins", "full joins using", "correlated aggregates", "correlated values",
+	"chain join", "clique join", "bounded star join", "left joins", "full joins", "full joins using", "correlated aggregates", "correlated values",
 	"correlated inequalities", "guarded subqueries", "exists", "alternative exists", "nested tables", "filtered steps",
 }
 
