@@ -6,10 +6,12 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/member"
+	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/table"
 )
 
@@ -22,7 +24,8 @@ const (
 
 // compaction is the work on one table.
 type compaction struct {
-	*Maintainer
+	store  *table.Store
+	slots  *semaphore.Weighted
 	id     catalog.ID
 	policy policy
 	survey *table.Survey
@@ -33,11 +36,28 @@ type compaction struct {
 	moved bool
 }
 
-// compact converts a table's sealed pages, merges its groups and moves those that are out of
+// compactAll compacts some tables, as many at a time as there are Loaders, and returns the outcome
+// of each. A table that fails does not hold up the others.
+func (m *Maintainer) compactAll(ctx context.Context, survey *table.Survey, tables []catalog.ID, p policy) []error {
+	loaders := max(1, len(member.Up(m.store.Roster(), member.Loader)))
+	slots, failures := semaphore.NewWeighted(int64(loaders)*rewriteSlots), make([]error, len(tables))
+	var running errgroup.Group
+	running.SetLimit(loaders)
+	for i, id := range tables {
+		running.Go(func() error {
+			failures[i] = (&compaction{store: m.store, id: id, policy: p, survey: survey, slots: slots}).run(ctx)
+			return nil
+		})
+	}
+	_ = running.Wait()
+	return failures
+}
+
+// run converts the table's sealed pages, merges its groups and moves those that are out of
 // place, until the policy is content with the rows that the table had at the start.
-func (m *Maintainer) compact(ctx context.Context, survey *table.Survey, id catalog.ID, p policy) error {
-	c := compaction{Maintainer: m, id: id, policy: p, survey: survey}
-	for part := range m.store.Catalog().Contents(id).Parts() {
+func (c *compaction) run(ctx context.Context) (err error) {
+	defer sqlerr.Recover(&err)
+	for part := range c.store.Catalog().Contents(c.id).Parts() {
 		c.horizon = max(c.horizon, part.LastBlock)
 	}
 	for {
@@ -56,7 +76,7 @@ func (c *compaction) plan(snapshot *catalog.Snapshot) (tasks []task, moving bool
 	if later := slices.IndexFunc(parts, func(part *catalog.Part) bool { return part.FirstBlock > c.horizon }); later >= 0 {
 		parts = parts[:later]
 	}
-	if tasks = conversions(&relation.Options, parts, c.survey.Sealed); len(tasks) > 0 {
+	if tasks = conversions(&relation.Options, parts, c.survey.Sealed); len(tasks) > 0 || c.policy == pagesOnly {
 		return tasks, false
 	}
 	if tasks = c.policy.merges(&relation.Options, parts, c.store.FullGroupBytes(snapshot, relation)); len(tasks) > 0 || c.moved {
@@ -84,19 +104,17 @@ func (c *compaction) round(ctx context.Context) (bool, error) {
 	relation := statement.Catalog().RelationByID(c.id)
 	tasks, moving := c.plan(statement.Catalog())
 	c.moved = c.moved || moving
-	loaders := max(1, len(member.Up(c.store.Roster(), member.Loader)))
 	var (
-		slots    = semaphore.NewWeighted(int64(loaders) * rewriteSlots)
 		running  sync.WaitGroup
 		failures = make([]error, len(tasks))
 	)
 	for i, inputs := range tasks {
 		weight := min(1+totalBytes(inputs)/slotBytes, rewriteSlots)
-		if failures[i] = slots.Acquire(ctx, weight); failures[i] != nil {
+		if failures[i] = c.slots.Acquire(ctx, weight); failures[i] != nil {
 			break
 		}
 		running.Go(func() {
-			defer slots.Release(weight)
+			defer c.slots.Release(weight)
 			failures[i] = statement.Rewrite(ctx, relation, inputs)
 		})
 	}

@@ -2,7 +2,10 @@ package maintain
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/basalt/basalt/internal/catalog"
@@ -34,16 +37,51 @@ func (m *Maintainer) Run(ctx context.Context) {
 		_ = m.turn.Acquire(context.WithoutCancel(ctx), 1)
 		m.turn.Release(1)
 	}()
+	var (
+		relief sync.WaitGroup
+		ticks  atomic.Int64
+	)
+	defer relief.Wait()
+	relief.Go(func() {
+		seen := int64(-1)
+		repeat(ctx, pageTicks*tickInterval, func(ctx context.Context) error {
+			if ticks.Load() == seen {
+				return m.relieve(ctx)
+			}
+			seen = ticks.Load()
+			return nil
+		})
+	})
+	repeat(ctx, tickInterval, func(ctx context.Context) error {
+		defer ticks.Add(1)
+		return m.Tick(ctx)
+	})
+}
+
+func repeat(ctx context.Context, pause time.Duration, work func(context.Context) error) {
 	for {
-		if err := m.Tick(ctx); err != nil && ctx.Err() == nil {
+		if err := work(ctx); err != nil && ctx.Err() == nil {
 			slog.Warn("background maintenance failed, and will be tried again", "error", err)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(tickInterval):
+		case <-time.After(pause):
 		}
 	}
+}
+
+// relieve converts pages while a long compaction keeps the turn, lest they pile up behind it.
+func (m *Maintainer) relieve(ctx context.Context) (err error) {
+	defer sqlerr.Recover(&err)
+	if err := m.store.SealPages(ctx); err != nil {
+		return err
+	}
+	survey, err := m.store.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(m.compactAll(ctx, survey, m.storedTables(), pagesOnly)...)
 }
 
 // Vacuum converts the pages and merges the small groups of some tables, or of all if none is

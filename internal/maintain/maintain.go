@@ -88,6 +88,7 @@ func (m *Maintainer) Tick(ctx context.Context) (err error) {
 		return errors.Join(err, surveyErr)
 	}
 	idle := true
+	var due []catalog.ID
 	for relation, contents := range m.store.Catalog().Stored() {
 		if survey.Truncating(relation.ID) {
 			idle = false
@@ -98,22 +99,24 @@ func (m *Maintainer) Tick(ctx context.Context) (err error) {
 			}
 			idle = idle && part.Run == nil && !part.Group.Narrow
 		}
-		err = errors.Join(err, m.try(relation.ID, func() error { return m.compact(ctx, survey, relation.ID, background) }))
-	}
-	err = errors.Join(err, m.try(collector, func() error {
-		began := time.Now()
-		if began.Before(m.restUntil) {
-			idle = false
-			return nil
+		if m.isDue(relation.ID) {
+			due = append(due, relation.ID)
 		}
-		left, err := m.collect(ctx)
+	}
+	for i, failure := range m.compactAll(ctx, survey, due, background) {
+		err = errors.Join(err, m.noteOutcome(due[i], failure))
+	}
+	if began := time.Now(); m.isDue(collector) && !began.Before(m.restUntil) {
+		left, failure := m.collect(ctx)
 		if took := time.Since(began); took > slowCollection && len(m.silentSince) == 0 {
 			m.restUntil = time.Now().Add(collectionRest * took)
 		}
 		idle = idle && !left.files
 		m.notePages(left.pageLogs)
-		return err
-	}))
+		err = errors.Join(err, m.noteOutcome(collector, failure))
+	} else {
+		idle = false
+	}
 	for id := range m.failures {
 		if id != collector && m.store.Catalog().Contents(id).Rows() == 0 {
 			delete(m.failures, id)
@@ -131,18 +134,15 @@ func (m *Maintainer) notePages(present bool) {
 	}
 }
 
-// try runs work, unless it has failed lately.
-func (m *Maintainer) try(id catalog.ID, work func() error) error {
-	last := m.failures[id]
-	if m.tick < last.until {
-		return nil
-	}
-	err := work()
+// isDue reports false if some work has failed lately.
+func (m *Maintainer) isDue(id catalog.ID) bool { return m.tick >= m.failures[id].until }
+
+func (m *Maintainer) noteOutcome(id catalog.ID, err error) error {
 	if err == nil {
 		delete(m.failures, id)
 		return nil
 	}
-	ticks := min(max(2*last.ticks, 2), maxBackoffTicks)
+	ticks := min(max(2*m.failures[id].ticks, 2), maxBackoffTicks)
 	m.failures[id] = backoff{ticks, m.tick + ticks}
 	return err
 }
@@ -163,13 +163,16 @@ func (m *Maintainer) vacuum(ctx context.Context, request vacuumRequest) (err err
 	}
 	tables := request.Tables
 	if len(tables) == 0 {
-		for relation := range m.store.Catalog().Stored() {
-			tables = append(tables, relation.ID)
-		}
+		tables = m.storedTables()
 	}
-	for _, id := range tables {
-		err = errors.Join(err, m.compact(ctx, survey, id, request.Policy))
-	}
+	err = errors.Join(m.compactAll(ctx, survey, tables, request.Policy)...)
 	_, collectErr := m.collect(ctx)
 	return errors.Join(err, collectErr)
+}
+
+func (m *Maintainer) storedTables() (tables []catalog.ID) {
+	for relation := range m.store.Catalog().Stored() {
+		tables = append(tables, relation.ID)
+	}
+	return tables
 }

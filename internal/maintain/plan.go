@@ -32,6 +32,8 @@ const (
 	background policy = iota
 	// thorough also merges small groups, unless all but one of them are mere stragglers.
 	thorough
+	// pagesOnly merges and moves nothing.
+	pagesOnly
 )
 
 // task is the inputs of one rewrite, in load order.

@@ -60,3 +60,27 @@ func TestADamagedTableHoldsUpNoOther(t *testing.T) {
 		t.Errorf("after %d failures there are %v and %v", failures, segments, pages)
 	}
 }
+
+func TestPagesAreConvertedDuringALongCompaction(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		slow, other := w.create("slow"), w.create("other")
+		must(t, errors.Join(w.insert(slow, span(0, bulkRows)...), w.insert(slow, span(bulkRows, bulkRows)...)))
+		var stalled atomic.Bool
+		w.disk.SetFault(func(string) error {
+			if !stalled.Swap(true) {
+				time.Sleep(time.Hour)
+			}
+			return nil
+		})
+		vacuumed := make(chan error, 1)
+		go func() { vacuumed <- w.Vacuum(t.Context()) }()
+		synctest.Wait()
+		w.lead()
+		must(t, w.insert(other, 1))
+		if time.Sleep(30 * time.Second); len(vacuumed) > 0 || w.Catalog().Contents(other.ID).PageBytes() > 0 {
+			t.Error("the page was not converted while the compaction ran")
+		}
+		must(t, <-vacuumed)
+	})
+}
