@@ -169,8 +169,9 @@ func (s *sorter) addTies(r run, pending []run) []run {
 	if last && level.strings == nil {
 		return pending
 	}
-	for from, to := r.from, 0; from < r.to; from = to {
-		to = from + 1
+	for to := r.from; to < r.to; {
+		from := to
+		to++
 		for to < r.to && s.words[to] == s.words[from] {
 			to++
 		}

@@ -40,7 +40,8 @@ func (g *joinGraph) special(t *joinTree) *plan.Join {
 // cost is that of joining two trees into the given number of rows, or infinite if they cannot
 // be joined that way round.
 func (g *joinGraph) cost(left, right *joinTree, rows float64) float64 {
-	keyed, build, probe := false, right.rows, left.rows
+	var keyed bool
+	build, probe := right.rows, left.rows
 	switch n := g.special(right); {
 	case g.special(left) != nil:
 		return math.Inf(1)
