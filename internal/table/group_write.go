@@ -14,8 +14,9 @@ const (
 	smallGroupBytes = 1 << 20
 	// A group is sent only once it has holdBytes, or the fraction slabShare of the budget.
 	holdBytes = 32 << 20
-	// recordBytes is about what a footer says of a chunk.
-	recordBytes = 32
+	// recordBytes is about what a footer says of a chunk. It errs low, so that a group which was
+	// ended as full is never small enough to be merged again.
+	recordBytes = 20
 )
 
 // slabCost is about what a slab adds to a segment.

@@ -68,6 +68,8 @@ func even(int64, *rand.Rand) (length, noise int) { return 200, 200 }
 type loaded struct {
 	*catalog.Relation
 	digest
+	// days is how many the rows take turns at.
+	days int64
 }
 
 type digest struct{ rows, ordered, unordered uint64 }
@@ -81,7 +83,7 @@ func (d *digest) add(batch *vector.Batch) {
 
 func (w *world) create(options ...catalog.Option) *loaded {
 	columns := []catalog.Column{{Name: "id", Type: types.Int8}, {Name: "day", Type: types.Date}, {Name: "text", Type: types.Text}}
-	return &loaded{Relation: tabletest.CreateTableIn(w.t, w.sql.Store, w.space, fmt.Sprint("t", rand.Int64()), columns, options...)}
+	return &loaded{days: 3, Relation: tabletest.CreateTableIn(w.t, w.sql.Store, w.space, fmt.Sprint("t", rand.Int64()), columns, options...)}
 }
 
 // tryLoad commits about so many random bytes as one statement. Progress hears of each batch.
@@ -107,7 +109,7 @@ func (w *world) tryLoad(to *loaded, bytes int, rowShape shape, progress func(don
 			}
 			text = append(text[:noise], make([]byte, length-noise)...)
 			batch.Columns[0].Set(batch.Len, types.IntValue(id))
-			batch.Columns[1].Set(batch.Len, types.IntValue(id*7%3))
+			batch.Columns[1].Set(batch.Len, types.IntValue(id%to.days))
 			batch.Columns[2].Set(batch.Len, types.BytesValue(string(text)))
 			size, done = size+length, done+noise
 		}

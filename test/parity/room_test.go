@@ -187,6 +187,44 @@ func TestSegmentSizeAndKeysHoldOnACluster(t *testing.T) {
 	}
 }
 
+// A Loader has no disk, so the rows that its sorter cannot hold wait on the Foundation nodes.
+func TestASpillSurvivesANode(t *testing.T) {
+	w := newWorld(t, 5, 4, 1)
+	rows := w.create(catalog.Option{Name: "timekey", Value: "day"})
+	rows.days = 9
+	must(t, w.tryLoad(rows, 50*mib, even, func(done float64) {
+		if done >= 1 {
+			w.Network.Down(nodeName(0))
+		}
+	}))
+	files := 0
+	for _, node := range w.disks {
+		names, err := node.Folder.List()
+		must(t, err)
+		files += len(names)
+	}
+	if files < (len(w.groups(rows))+1)*8 {
+		t.Errorf("%d files for %d groups: nothing was spilled", files, len(w.groups(rows)))
+	}
+	w.expectLean(rows, 4, 1)
+	w.expectRows(rows)
+}
+
+func TestAGroupMayBeLargerThanMemory(t *testing.T) {
+	if !*large {
+		t.Skip("needs -large")
+	}
+	w := newWorld(t, 3, 3, 1)
+	rows := w.create()
+	w.load(rows, 900*mib, even) // Each node has 256 MiB.
+	if len(w.groups(rows)) != 1 {
+		t.Errorf("%d groups", len(w.groups(rows)))
+	}
+	w.expectLean(rows, 3, 1)
+	w.Network.Down(nodeName(1))
+	w.expectRows(rows)
+}
+
 func TestAGroupSpreadsOverZones(t *testing.T) {
 	w, zones := newWorld(t, 9, 5, 2), map[string]string{}
 	for i := range 9 {
