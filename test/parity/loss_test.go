@@ -236,7 +236,6 @@ func TestLoadingGoesOnWithFewerNodes(t *testing.T) {
 	}
 	w.expectTolerance(rows, 2)
 	m := maintain.New(w.sql.Store)
-	defer m.Close()
 	must(t, m.Vacuum(t.Context()))
 	w.expectLean(rows, 10, 2)
 	w.expectRows(rows)

@@ -93,7 +93,6 @@ func TestSmallCodedGroupsAreLean(t *testing.T) {
 func TestTheSmallestCodedGroupIsLeanAndASmallerOneIsCopied(t *testing.T) {
 	w := newWorld(t, 13, 10, 2)
 	m := maintain.New(w.sql.Store)
-	defer m.Close()
 	coded, copied := w.create(), w.create()
 	w.load(coded, mib*101/100, even)
 	w.load(copied, mib*9/10, even)
@@ -150,7 +149,6 @@ func TestOneLoadFillsThirteenNodesEvenly(t *testing.T) {
 			w.expectBalance(w.groups(rows))
 			if l.bytes <= 400*mib {
 				m := maintain.New(w.sql.Store)
-				defer m.Close()
 				must(t, m.Vacuum(t.Context()))
 				w.expectLean(rows, l.width, 2)
 				w.expectBalance(w.groups(rows))
@@ -165,7 +163,6 @@ func TestOneLoadFillsThirteenNodesEvenly(t *testing.T) {
 func TestSegmentSizeAndKeysHoldOnACluster(t *testing.T) {
 	w := newWorld(t, 5, 4, 1)
 	m := maintain.New(w.sql.Store)
-	defer m.Close()
 	for _, options := range [][]catalog.Option{
 		{{Name: "segment_size", Value: "64kB"}},
 		{{Name: "segment_size", Value: "512kB"}, {Name: "clustering_key", Value: "text"}},
