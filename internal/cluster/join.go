@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,8 +54,7 @@ func NewToken(dir string, lifetime time.Duration) (string, error) {
 
 // HasJoined reports whether a data folder is that of a node with a certificate.
 func HasJoined(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, keyringFolder, trust.CertificateFile))
-	return err == nil
+	return exists(filepath.Join(dir, keyringFolder, trust.CertificateFile))
 }
 
 // join trades the token for a name and a certificate. The node is known by its key, so it can ask

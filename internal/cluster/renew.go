@@ -26,7 +26,7 @@ func (c *Cluster) certify(ctx context.Context) (err error) {
 	case held != nil && time.Now().Before(held.NotAfter):
 		return c.remember()
 	case held != nil && authority.Key != nil:
-	case c.settings.Joined || c.settings.Registered:
+	case c.settings.Joined || exists(c.path(peersFile)):
 		return c.join(ctx)
 	default:
 		if authority, err = trust.NewAuthority(); err != nil {

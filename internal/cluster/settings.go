@@ -146,8 +146,10 @@ func (c *Cluster) remember() error { return WriteFile(c.path(settingsFile), c.se
 func (c *Cluster) path(name string) string { return filepath.Join(c.config.Dir, name) }
 
 // IsNodeFolder reports whether a node has run in dir.
-func IsNodeFolder(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, settingsFile))
+func IsNodeFolder(dir string) bool { return exists(filepath.Join(dir, settingsFile)) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
 	return err == nil
 }
 

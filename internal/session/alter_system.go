@@ -83,3 +83,15 @@ func (p *Portal) followSystem(snapshot *catalog.Snapshot) {
 		p.configure()
 	}
 }
+
+// definitionsForControl is for a statement that takes no snapshot. Only SHOW is worth a read, and
+// even that works while the metadata is out of reach.
+func (p *Portal) definitionsForControl() *catalog.Snapshot {
+	store := p.session.engine.Store
+	if bind.Shows(p.statement.tree) {
+		if confirmed, err := store.Confirm(p.ctx); err == nil {
+			return confirmed
+		}
+	}
+	return store.Catalog()
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/rpc"
 	"github.com/basalt/basalt/internal/sql/bind"
@@ -61,9 +62,36 @@ func (p *Portal) dropNode(c *bind.Command) error {
 	if err := c.Accept(); err != nil {
 		return err
 	}
+	if err := p.requireDispensable(c.Name.Text); err != nil {
+		return err
+	}
 	err := p.session.engine.Cluster.Drop(p.ctx, c.Name.Text)
 	if sqlerr.Is(err, sqlerr.UndefinedObject) {
 		return p.session.failOrSkip(err, c.Conditional)
 	}
 	return err
+}
+
+// requireDispensable refuses to give up a node without which some rows could never be read again.
+func (p *Portal) requireDispensable(name string) error {
+	snapshot, roster := p.snapshot.Catalog(), p.session.engine.Cluster.Roster()
+	dropped := func(node string) bool {
+		_, known := member.Find(roster, node)
+		return !known
+	}
+	survives := func(part *catalog.Part, lost func(node string) bool) bool {
+		if part.Run != nil {
+			return slices.ContainsFunc(part.Run.Nodes, func(node string) bool { return !lost(node) })
+		}
+		return part.Group.Stored().Tolerance(func(m catalog.Member) bool { return lost(m.Node) }) >= 0
+	}
+	for table, contents := range snapshot.Stored() {
+		for part := range contents.Parts() {
+			if survives(part, dropped) && !survives(part, func(node string) bool { return node == name || dropped(node) }) {
+				return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop node %q, because rows of table %q would be lost", name, table.Name).
+					WithHint("Start the node and drain it. If it is gone for good, truncate or drop the table first.")
+			}
+		}
+	}
+	return nil
 }

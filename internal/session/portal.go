@@ -181,7 +181,7 @@ func (p *Portal) bind(params *bind.Params, arguments Arguments) error {
 			p.followSystem(p.snapshot.Catalog())
 			p.env.Schema = p.currentSchema()
 		} else {
-			p.followSystem(s.engine.Store.Catalog())
+			p.followSystem(p.definitionsForControl())
 		}
 		if p.bound, err = bind.Statement(p.bindContext(params), tree); err == nil {
 			p.fields, err = p.describe()

@@ -62,9 +62,18 @@ func (n *Node) Connect(t testing.TB, adjust ...func(*pgx.ConnConfig)) *pgx.Conn 
 // them: a row to a line, with | between values and nothing for NULL.
 func Query(t testing.TB, conn *pgx.Conn, sql string) string {
 	t.Helper()
-	results, err := conn.PgConn().Exec(t.Context(), sql).ReadAll()
+	rows, err := TryQuery(t.Context(), conn, sql)
 	if err != nil {
 		t.Fatalf("%s: %v", sql, err)
+	}
+	return rows
+}
+
+// TryQuery is Query for statements that may fail.
+func TryQuery(ctx context.Context, conn *pgx.Conn, sql string) (string, error) {
+	results, err := conn.PgConn().Exec(ctx, sql).ReadAll()
+	if err != nil {
+		return "", err
 	}
 	var lines []string
 	if len(results) > 0 {
@@ -76,5 +85,5 @@ func Query(t testing.TB, conn *pgx.Conn, sql string) string {
 			lines = append(lines, strings.Join(values, "|"))
 		}
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lines, "\n"), nil
 }

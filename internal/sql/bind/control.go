@@ -62,6 +62,9 @@ func Controls(s parse.Statement) bool {
 	return false
 }
 
+// Shows reports whether a statement is SHOW.
+func Shows(s parse.Statement) bool { return s.Node.GetVariableShowStmt() != nil }
+
 // EndsTransaction reports whether a statement is COMMIT or ROLLBACK, which a failed transaction accepts.
 func EndsTransaction(s parse.Statement) bool {
 	kind := s.Node.GetTransactionStmt().GetKind()
