@@ -28,5 +28,7 @@ func (p *Portal) administer(c *bind.Command) error {
 	if err := p.session.requireSuperuser("run " + c.Tag); err != nil {
 		return err
 	}
+	// Listing the nodes brings the roster up to date, so that one which has just joined counts.
+	p.session.engine.Cluster.Nodes(p.ctx)
 	return run(p, c)
 }
