@@ -97,7 +97,7 @@ func (w *world) add(name string, roles member.Role) *node {
 	n := &node{Node: w.Add(name, roles)}
 	n.maintainer = maintain.New(n.Node.Store)
 	n.maintainer.Grace = 0
-	n.Repairer = repair.New(repair.Config{Store: n.Node.Store, Rewrite: n.maintainer.Convert, Settings: func() repair.Settings { return *w.settings.Load() }})
+	n.Repairer = repair.New(repair.Config{Store: n.Node.Store, Maintainer: n.maintainer, Settings: func() repair.Settings { return *w.settings.Load() }})
 	w.Cleanup(n.Repairer.Close)
 	w.nodes[name] = n
 	return n

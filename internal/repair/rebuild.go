@@ -41,8 +41,13 @@ func (t *term) rebuild(ctx context.Context, space catalog.ID) (Written, error) {
 		return Written{}, err
 	}
 	var rewriteErr error
-	if tables := t.toRewrite(s); len(tables) > 0 {
-		rewriteErr = t.Rewrite(ctx, tables...)
+	for attempt := range urgentAttempts {
+		// A commit that was under way may add stale pages once more.
+		tables := t.toRewrite(s)
+		if len(tables) == 0 || attempt > 0 && len(s.stalePages) == 0 {
+			break
+		}
+		rewriteErr = t.Maintainer.Vacuum(ctx, tables...)
 		if s, err = t.settle(ctx, space); err != nil {
 			return Written{}, err
 		}
@@ -50,6 +55,10 @@ func (t *term) rebuild(ctx context.Context, space catalog.ID) (Written, error) {
 	after := t.countUrgent(space, 0)
 	if err := t.shortfall(s); err != nil {
 		return Written{}, err
+	}
+	if rewriteErr == nil && len(s.stalePages) > 0 {
+		rewriteErr = sqlerr.New(sqlerr.ObjectInUse, "cluster %q still has pages that lack a copy, or have one on a drained node", s.space.Cluster.Name).
+			WithHint("A transaction that has truncated their table keeps them from being converted.")
 	}
 	return Written{after.Segments - before.Segments, after.Bytes - before.Bytes}, rewriteErr
 }

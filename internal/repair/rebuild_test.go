@@ -122,6 +122,22 @@ func TestRebuildEmptiesADrainedNodeOfPagesToo(t *testing.T) {
 	})
 }
 
+func TestRebuildDoesNotPassOverPagesThatItCannotConvert(t *testing.T) {
+	inWorld(t, 3, 2, 1, func(w *world) {
+		s := w.create(copiedRows)
+		w.insert(s, 10)
+		txn := w.sql.Begin()
+		statement, err := txn.Statement(w.Context())
+		w.must(err)
+		w.must(statement.Truncate(w.Context(), s.Relation))
+		w.Network.Down(w.members(s)[2].Node)
+		w.expectRefusal(sqlerr.ObjectInUse, "pages")
+		txn.Rollback()
+		w.mustRebuild()
+		w.expectWhole(s, nil)
+	})
+}
+
 // A move that is cut off at any step of its disk leaves the group as it was, and no litter.
 func TestRebuildOutlivesItsAdmin(t *testing.T) {
 	inWorld(t, 3, 3, 1, func(w *world) {

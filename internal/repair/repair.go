@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/maintain"
 	"github.com/basalt/basalt/internal/repair/plan"
 	"github.com/basalt/basalt/internal/table"
 )
@@ -36,8 +37,8 @@ type Config struct {
 	Store *table.Store
 	// Settings returns the values in force. It is called often.
 	Settings func() Settings
-	// Rewrite converts the pages of tables, and writes their groups in the form that their spaces ask for.
-	Rewrite func(ctx context.Context, tables ...catalog.ID) error
+	// Maintainer does what takes more than moving files: it converts pages, and codes groups anew.
+	Maintainer *maintain.Maintainer
 }
 
 // pace is the intervals of the background work.

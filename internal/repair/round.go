@@ -79,14 +79,14 @@ func (t *term) round(ctx context.Context, enough func(map[catalog.ID]*survey) bo
 	return o, ctx.Err()
 }
 
-// convertPages starts a rewrite of tables, unless one is running or has lately failed.
+// convertPages starts a conversion, unless one is running or has lately failed.
 func (t *term) convertPages(tables []catalog.ID) {
 	if len(tables) == 0 || !t.converting.CompareAndSwap(false, true) {
 		return
 	}
 	t.tasks.Go(func() {
 		defer t.converting.Store(false)
-		if err := t.Rewrite(t.ctx, tables...); err != nil && t.ctx.Err() == nil {
+		if err := t.Maintainer.Convert(t.ctx, tables...); err != nil && t.ctx.Err() == nil {
 			slog.Warn("could not convert pages that have lost a copy", "error", err)
 			sleep(t.ctx, t.pace.probe)
 		}

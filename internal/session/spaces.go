@@ -137,7 +137,7 @@ func (p *Portal) moveTable(move *bind.MoveTable) error {
 		return err
 	}
 	// The change is committed, so whatever stops the wait does not fail the statement.
-	if err := s.engine.Maintainer.Convert(p.ctx, table.ID); err != nil {
+	if err := s.engine.Maintainer.Vacuum(p.ctx, table.ID); err != nil {
 		s.notify(warning, sqlerr.New(sqlerr.Warning, "the rows of table %q will be moved in the background", table.Name).WithDetail("%s", err))
 	}
 	return nil
