@@ -9,7 +9,7 @@ import (
 	"github.com/basalt/basalt/internal/types"
 )
 
-// minRowsPerGroup is the least reduction that repays aggregating rows before they are sent.
+// minRowsPerGroup is the least reduction that repays dropping repeated values before they are sent.
 const minRowsPerGroup = 2
 
 func (p *planner) aggregate(n *plan.Aggregate) placed {
@@ -45,7 +45,8 @@ func (p *planner) aggregate(n *plan.Aggregate) placed {
 		in = p.combine(n, in)
 	case len(distinct) > 0:
 		few = len(keys) == 0
-	case few || groups*minRowsPerGroup <= p.rows(in):
+	default:
+		// Estimates of groups run high, and an aggregate that reduces little soon stops trying.
 		in = p.combine(n, in)
 	}
 	if few {

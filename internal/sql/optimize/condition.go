@@ -103,7 +103,7 @@ func implied(or *expr.Expr, columns plan.Set) *expr.Expr {
 		}
 		branches[i] = expr.And(own...)
 	}
-	return expr.Or(branches...)
+	return disjunction(branches)
 }
 
 // substitution maps columns to the expressions that replace them.

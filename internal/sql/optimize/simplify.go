@@ -88,7 +88,27 @@ func simplifyConnective(e *expr.Expr) *expr.Expr {
 	if e.Op == expr.OpAnd {
 		return expr.And(terms...)
 	}
-	return expr.Or(terms...)
+	return disjunction(terms)
+}
+
+// disjunction is expr.Or, but makes "x = 1 OR x = 2" into "x IN (1, 2)", which scans and estimates know.
+func disjunction(terms []*expr.Expr) *expr.Expr {
+	if len(terms) < 2 {
+		return expr.Or(terms...)
+	}
+	var args []*expr.Expr
+	for _, term := range terms {
+		if term.Op != expr.OpEq && term.Op != expr.OpIn || term.Args[0].Op != expr.OpColumn || term.Args[0].Column != terms[0].Args[0].Column {
+			return expr.Or(terms...)
+		}
+		for _, item := range term.Args[1:] {
+			if !isConst(item) || item.Type.Plain() != terms[0].Args[1].Type.Plain() || len(args) == maxFlatTerms {
+				return expr.Or(terms...)
+			}
+			args = append(args, item)
+		}
+	}
+	return expr.Predicate(expr.OpIn, slices.Insert(args, 0, terms[0].Args[0])...)
 }
 
 func negate(e *expr.Expr) *expr.Expr {
