@@ -149,7 +149,18 @@ type floatSum struct {
 	kept    []int64
 }
 
-func (s *floatSum) grow(groups int) { s.sums = memory.Extend(s.arena, s.sums, groups, 0) }
+// minusZero changes no float that it is added to, whereas zero changes minus zero.
+var minusZero = math.Copysign(0, -1)
+
+func (s *floatSum) grow(groups int) { s.sums = memory.Extend(s.arena, s.sums, groups, minusZero) }
+
+func sumFloats(values []float64) float64 {
+	sum := kernel.SumFloat(values)
+	if sum == 0 && !slices.ContainsFunc(values, func(x float64) bool { return !math.Signbit(x) }) {
+		return minusZero
+	}
+	return sum
+}
 
 func (s *floatSum) reset() { s.sums, s.careful = s.sums[:0], false }
 
@@ -171,12 +182,12 @@ func (s *floatSum) add(to *assignment, v *vector.Vector) {
 			sums[group] = sum
 		}
 	case len(to.few) == 1:
-		sums[to.few[0].group] += kernel.SumFloat(values)
+		sums[to.few[0].group] += sumFloats(values)
 	case len(to.few) > 0:
 		for _, subset := range to.few {
 			s.kept = memory.Resize(nil, s.kept, subset.count)
 			kernel.Compress64(s.kept, v.Words, subset.rows)
-			sums[subset.group] += kernel.SumFloat(memory.View[float64](s.kept))
+			sums[subset.group] += sumFloats(memory.View[float64](s.kept))
 		}
 	default:
 		prefetch(memory.View[int64](sums), to)

@@ -164,8 +164,11 @@ func (c aggregateCall) average() *expr.Expr {
 	case types.KindInt2, types.KindInt4, types.KindInt8, types.KindNumeric:
 		divisor = types.KindNumeric
 	}
-	// The sum is NULL where the count is zero.
-	return c.b.apply("/", c.sum(), c.b.convertKind(c.count(), divisor))
+	sum := c.sum()                         // NULL where the count is zero
+	if sum.Type.Kind == types.KindFloat8 { // A mean starts from zero, so it is never minus zero as a sum can be.
+		sum = c.b.apply("+", sum, expr.Const(types.Float8, types.FloatValue(0)))
+	}
+	return c.b.apply("/", sum, c.b.convertKind(c.count(), divisor))
 }
 
 // spread is the variance or its root, which is NULL if there are too few values.
