@@ -181,6 +181,15 @@ func (c *Cluster) record() Node {
 	return node
 }
 
+func (c *Cluster) isOpen() bool {
+	select {
+	case <-c.opened:
+		return true
+	default:
+		return false
+	}
+}
+
 func (c *Cluster) spawn(work func(context.Context)) { c.running.Go(func() { work(c.ctx) }) }
 
 func (c *Cluster) errDropped() error { return errWasDropped(c.settings.Name) }

@@ -46,7 +46,11 @@ func (c *Cluster) greet(ctx context.Context, address, serverName string) (*conn,
 			c.fail(c.errDropped())
 			return c.errDropped()
 		}
-		return c.protocol.check(peer.Node(), said.Protocol)
+		err := c.protocol.check(peer.Node(), said.Protocol)
+		if err != nil && !c.isOpen() && peer.holder.Admin {
+			c.fail(err) // Of two that disagree, the one that is starting gives way.
+		}
+		return err
 	})
 }
 

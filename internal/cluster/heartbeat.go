@@ -63,8 +63,10 @@ func (r *registry) serveBeat(ctx context.Context, b beat) (lease, error) {
 }
 
 func (r *registry) revoke(ctx context.Context, id int64) error {
-	_, err := r.etcd.Revoke(ctx, clientv3.LeaseID(id))
-	return err
+	if _, err := r.etcd.Revoke(ctx, clientv3.LeaseID(id)); !errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		return err
+	}
+	return nil
 }
 
 // beat tells one admin node that this node is alive.
@@ -140,19 +142,19 @@ func (c *Cluster) probe(ctx context.Context, name string) {
 	if !node.up() || node.ID == c.id || c.leaving.Load() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, beatTimeout)
-	defer cancel()
-	for range 2 { // A dying process may yet take a connection.
-		peer, err := c.greet(ctx, node.AdminAddr, trust.NodeName(node.ID))
+	// A dying process may yet take a connection, and may have been etcd's leader.
+	for start := time.Now(); time.Since(start) < leaseDuration; {
+		attempt, cancel := context.WithTimeout(ctx, beatInterval)
+		peer, err := c.greet(attempt, node.AdminAddr, trust.NodeName(node.ID))
+		settled := err == nil || attempt.Err() != nil
 		if err == nil {
 			_ = peer.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			settled = c.registry.revoke(attempt, node.Lease) == nil
+		}
+		if cancel(); settled || !sleep(ctx, retryPause) {
 			return
 		}
-		if errors.Is(err, syscall.ECONNREFUSED) {
-			_ = c.registry.revoke(ctx, node.Lease) // It runs out anyway.
-			return
-		}
-		sleep(ctx, retryPause)
 	}
 }
 

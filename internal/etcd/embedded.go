@@ -81,10 +81,9 @@ func (e *Embedded) start(ctx context.Context, dir string, peering *Peering) (err
 			return err
 		}
 	}
-	if e.etcd, err = embed.StartEtcd(cfg); err != nil {
+	if err := e.launch(ctx, cfg); err != nil {
 		return err
 	}
-	e.undo = append(e.undo, e.stop)
 	e.Client.Client = v3client.New(e.etcd.Server)
 	e.undo = append(e.undo, func() { _ = e.Client.Close() })
 	e.Raw = adapter.KvServerToKvClient(v3rpc.NewQuotaKVServer(e.etcd.Server))
@@ -127,8 +126,8 @@ func newConfig(dir string, logger *zap.Logger) *embed.Config {
 	cfg.InitialCluster = cfg.InitialClusterFromName(cfg.Name)
 	cfg.ListenPeerUrls, cfg.ListenClientUrls, cfg.AdvertiseClientUrls = nil, nil, nil
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(logger)
-	// With no peer to hear from, the election need not wait.
-	cfg.TickMs, cfg.ElectionMs = 10, 50
+	// With no peer to hear from, the clock has nothing to do.
+	cfg.TickMs, cfg.ElectionMs = 1000, 10_000
 	// Frequent snapshots keep the WAL, and the replay of it at start-up, short.
 	cfg.SnapshotCount, cfg.SnapshotCatchUpEntries = 2000, 100
 	cfg.MaxWalFiles, cfg.MaxSnapFiles = 0, 0 // We purge them, more often than etcd would.

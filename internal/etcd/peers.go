@@ -14,7 +14,6 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
-	"go.etcd.io/raft/v3/raftpb"
 )
 
 const (
@@ -81,7 +80,6 @@ func (e *Embedded) meetPeers(listener net.Listener) {
 	go func() { _ = web.Serve(listener) }() // It returns when closed.
 	// The server stops first, so that it can hand its leadership over.
 	e.undo = slices.Insert(e.undo, 0, func() { _ = web.Close() })
-	go e.hastenElection()
 
 	// A request that went to a dead leader is lost, and would wait for its timeout. Instead it
 	// ends with that leader's reign.
@@ -115,16 +113,4 @@ func (e *Embedded) meetPeers(listener net.Listener) {
 			cancel(nil)
 		}
 	}}
-}
-
-// hastenElection spares a member that has no others the wait for an election timeout.
-func (e *Embedded) hastenElection() {
-	server := e.etcd.Server
-	for server.Leader() == 0 && len(server.Cluster().Members()) <= 1 {
-		self := uint64(server.MemberID())
-		if server.Process(context.Background(), &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}) != nil {
-			return
-		}
-		time.Sleep(tick / 5)
-	}
 }

@@ -21,6 +21,11 @@ const checkInterval = 500 * time.Millisecond
 
 var errSilent = fmt.Errorf("it did not answer for %v", silenceLimit)
 
+type silence struct {
+	error
+	noticed time.Time
+}
+
 // link is one connection to a node. It never reconnects: once it fails, the next stream makes
 // another, so a node that has come back is reached with no back-off.
 type link struct {
@@ -29,6 +34,9 @@ type link struct {
 	fail   context.CancelCauseFunc
 	ready  chan struct{} // Closed once client is set.
 	client *grpc.ClientConn
+	// doubted is nil unless the last link fell silent. Callers then stop waiting when it is closed,
+	// though the dial goes on: a query would otherwise sit the silence out at each of its steps.
+	doubted chan struct{}
 
 	heard    atomic.Bool  // Bytes have arrived since the last check.
 	users    atomic.Int64 // Streams, and the dial.
@@ -42,21 +50,37 @@ type link struct {
 func (e *Endpoint) link(ctx context.Context, to route) (*link, error) {
 	e.mu.Lock()
 	l := e.links[to]
-	if l == nil || l.ctx.Err() != nil {
+	if old := l; l == nil || l.ctx.Err() != nil {
 		l = &link{to: to, ready: make(chan struct{}), idle: map[string][]*Stream{}}
 		l.ctx, l.fail = context.WithCancelCause(e.open)
+		if old != nil && old.fellSilent() {
+			l.doubted = make(chan struct{})
+			time.AfterFunc(checkInterval, func() { close(l.doubted) })
+		}
 		e.links[to] = l
 		go l.connect(e.dial, &e.meter)
 	}
 	e.mu.Unlock()
 	select {
 	case <-l.ready:
-		return l, nil
+	case <-l.doubted:
 	case <-l.ctx.Done():
 		return nil, unreachable(to.name, context.Cause(l.ctx))
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+	select {
+	case <-l.ready:
+		return l, nil
+	default:
+		return nil, unreachable(to.name, errSilent)
+	}
+}
+
+// fellSilent reports whether the link has lately failed for silence.
+func (l *link) fellSilent() bool {
+	last, ok := errors.AsType[silence](context.Cause(l.ctx))
+	return ok && time.Since(last.noticed) < 2*silenceLimit
 }
 
 func (l *link) connect(dial Dialer, meter *meter) {
@@ -135,7 +159,7 @@ func (l *link) watch() {
 		case silent == checkInterval:
 			go l.ping()
 		case silent >= silenceLimit:
-			l.fail(errSilent)
+			l.fail(silence{errSilent, time.Now()})
 		}
 	}
 }

@@ -66,8 +66,12 @@ func Open(dir string) (*Keyring, error) {
 // ReadAuthority reads the authority from the keyring of an admin node, which may be running.
 func ReadAuthority(dir string) (a *Authority, err error) {
 	a = new(Authority)
-	if a.Key, err = readKey(filepath.Join(dir, AuthorityKeyFile)); err == nil {
-		a.Certificate, err = readCertificate(filepath.Join(dir, AuthorityFile))
+	if a.Key, err = readKey(filepath.Join(dir, AuthorityKeyFile)); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, AuthorityFile)
+	if a.Certificate, err = readCertificate(path); err == nil && !public(a.Key).Equal(a.Certificate.PublicKey) {
+		err = fmt.Errorf("%q does not go with %s beside it", path, AuthorityKeyFile)
 	}
 	return a, err
 }
