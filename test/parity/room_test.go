@@ -138,7 +138,7 @@ func TestOneLoadFillsThirteenNodesEvenly(t *testing.T) {
 	}
 	loads := []load{{10, 70 * mib, 0}}
 	if *large {
-		loads = append(loads, load{9, 70 * mib, 0}, load{10, 100 * mib, 3}, load{9, 150 * mib, 4}, load{10, 130 * mib, 6}, load{9, 400 * mib, 2}, load{10, 1900 * mib, 0})
+		loads = append(loads, load{9, 70 * mib, 0}, load{10, 100 * mib, 3}, load{9, 150 * mib, 4}, load{10, 130 * mib, 6}, load{9, 400 * mib, 2}, load{10, 2400 * mib, 0})
 	}
 	for _, l := range loads {
 		t.Run(fmt.Sprint(l.width, " ", l.bytes/mib, " ", shapes[l.shape].name), func(t *testing.T) {
