@@ -7,6 +7,16 @@ import (
 	"github.com/basalt/basalt/bench/internal/engine"
 )
 
+func TestAClusterMustSurviveItsKills(t *testing.T) {
+	s, err := parseFlags([]string{"-foundation", "9", "-parity", "2", "-kill", "2"})
+	if err != nil || s.Shape != (engine.Shape{Foundation: 9, Width: 9, Parity: 2}) {
+		t.Fatalf("got %+v, %v", s.Shape, err)
+	}
+	if _, err := parseFlags([]string{"-parity", "1", "-kill", "2"}); err == nil {
+		t.Error("more kills than parity were accepted")
+	}
+}
+
 func TestFlagsMixWithWorkloads(t *testing.T) {
 	s, err := parseFlags([]string{"-data", "kept", "-engines", "duckdb,basalt", "events", "-queries", "9,13,9", "tpch"})
 	if err != nil {

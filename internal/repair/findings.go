@@ -134,7 +134,7 @@ func (r *Repairer) forward(ctx context.Context) {
 		} else if err := r.handOver(ctx); err != nil {
 			signal(r.findings.added)
 		}
-		sleep(ctx, r.pace.round) // A query that meets much damage makes one report of it.
+		sleep(ctx, roundInterval) // A query that meets much damage makes one report of it.
 	}
 }
 

@@ -78,7 +78,7 @@ func inWorld(t *testing.T, foundations, width, parity int, test func(w *world)) 
 			w.add(fmt.Sprint("f", i), member.Foundation)
 		}
 		if width > 0 {
-			w.space = tabletest.CreateSpace(t, w.sql.Node.Store, "wide", width, parity)
+			w.space = tabletest.CreateSpace(t, w.sql.Store, "wide", width, parity)
 		}
 		w.elect("admin")
 		defer func() { w.resign() }()
@@ -95,10 +95,10 @@ func (w *world) must(err error) {
 
 func (w *world) add(name string, roles member.Role) *node {
 	n := &node{Node: w.Add(name, roles)}
-	n.maintainer = maintain.New(n.Node.Store)
+	n.maintainer = maintain.New(n.Store)
 	n.maintainer.Grace = 0
-	n.Repairer = repair.New(repair.Config{Store: n.Node.Store, Maintainer: n.maintainer, Settings: func() repair.Settings { return *w.settings.Load() }})
-	w.Cleanup(n.Repairer.Close)
+	n.Repairer = repair.New(repair.Config{Store: n.Store, Maintainer: n.maintainer, Settings: func() repair.Settings { return *w.settings.Load() }})
+	w.Cleanup(n.Close)
 	w.nodes[name] = n
 	return n
 }
@@ -125,7 +125,7 @@ func (w *world) set(change func(*repair.Settings)) {
 
 // create makes a table of one group.
 func (w *world) create(rows int) *stocked {
-	s := &stocked{Relation: tabletest.CreateTableIn(w, w.sql.Node.Store, w.space, fmt.Sprint("t", len(w.tables)), []catalog.Column{{Name: "n", Type: types.Int8}})}
+	s := &stocked{Relation: tabletest.CreateTableIn(w, w.sql.Store, w.space, fmt.Sprint("t", len(w.tables)), []catalog.Column{{Name: "n", Type: types.Int8}})}
 	w.tables = append(w.tables, s)
 	w.insert(s, rows)
 	w.must(w.sql.maintainer.Convert(w.Context(), s.ID))
@@ -143,7 +143,7 @@ func (w *world) insert(s *stocked, rows int) {
 		}
 		batches = append(batches, &vector.Batch{Len: min(rows, vector.BatchRows), Columns: []*vector.Vector{v}})
 	}
-	tabletest.Insert(w, w.sql.Node.Store, s.Relation, batches...)
+	tabletest.Insert(w, w.sql.Store, s.Relation, batches...)
 }
 
 func (w *world) snapshot() *catalog.Snapshot {
@@ -245,7 +245,7 @@ func (w *world) expectWhole(s *stocked, contents [][]byte) {
 	w.Helper()
 	for part := range w.snapshot().Contents(s.ID).Parts() {
 		for _, m := range part.Group.Members() {
-			w.must(w.sql.Node.VerifyMember(w.Context(), part.Group, m, 0))
+			w.must(w.sql.VerifyMember(w.Context(), part.Group, m, 0))
 			if slices.ContainsFunc(part.Group.Stored().Peers(m), func(peer catalog.Member) bool { return peer != m && peer.Node == m.Node }) {
 				w.Fatalf("node %s has two members of a group", m.Node)
 			}
@@ -257,7 +257,7 @@ func (w *world) expectWhole(s *stocked, contents [][]byte) {
 	if contents != nil && !slices.EqualFunc(w.contents(s), contents, bytes.Equal) {
 		w.Fatalf("the files of table %s are not as they were written", s.Name)
 	}
-	w.expectRows(w.sql.Node.Store, s)
+	w.expectRows(w.sql.Store, s)
 }
 
 func (w *world) rebuild() (repair.Written, error) { return w.sql.Rebuild(w.Context(), w.space) }

@@ -96,7 +96,7 @@ func (t *term) probeIfDue(ctx context.Context, snapshot *catalog.Snapshot) error
 	t.mu.Lock()
 	due := !start.Before(t.nextProbe)
 	if due {
-		t.nextProbe = start.Add(t.pace.probe)
+		t.nextProbe = start.Add(probeInterval)
 	}
 	t.mu.Unlock()
 	if !due {
@@ -125,7 +125,7 @@ func (t *term) probeIfDue(ctx context.Context, snapshot *catalog.Snapshot) error
 		}
 	}
 	if len(silent) == 0 && !t.nextProbe.IsZero() {
-		t.nextProbe = start.Add(max(t.pace.probe, restFactor*time.Since(start)))
+		t.nextProbe = start.Add(max(probeInterval, restFactor*time.Since(start)))
 	}
 	return nil
 }

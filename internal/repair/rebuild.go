@@ -69,6 +69,7 @@ func (t *term) countUrgent(space catalog.ID, change int) Written {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.urgent[space] += change; change > 0 {
+		t.hurry()
 		for _, r := range t.records {
 			r.failures = 0
 		}

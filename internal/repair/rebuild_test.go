@@ -138,7 +138,25 @@ func TestRebuildDoesNotPassOverPagesThatItCannotConvert(t *testing.T) {
 	})
 }
 
-// A move that is cut off at any step of its disk leaves the group as it was, and no litter.
+func TestRebuildDoesNotWaitForAThrottledMove(t *testing.T) {
+	inWorld(t, 3, 3, 1, func(w *world) {
+		s := w.create(codedRows)
+		w.set(func(s *repair.Settings) { s.RepairRate = 1 << 10 })
+		m := w.members(s)[0]
+		w.remove(m.Node, m.File)
+		time.Sleep(10*time.Second + moment)
+		if states := w.states(s); states != "rebuilding intact intact" {
+			w.Fatalf("the group is %s", states)
+		}
+		start := time.Now()
+		if w.mustRebuild(); time.Since(start) > moment {
+			w.Fatalf("it took %v on the simulated clock", time.Since(start))
+		}
+		w.expectWhole(s, nil)
+	})
+}
+
+// At each operation of a move in turn, the disk fails and the admin loses the lead.
 func TestRebuildOutlivesItsAdmin(t *testing.T) {
 	inWorld(t, 3, 3, 1, func(w *world) {
 		s := w.create(copiedRows)

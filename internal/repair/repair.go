@@ -41,17 +41,18 @@ type Config struct {
 	Maintainer *maintain.Maintainer
 }
 
-// pace is the intervals of the background work.
-type pace struct {
-	// round is the least time between surveys, and probe that between looks for missing files.
-	round, probe time.Duration
-	// fresh is how long a new group is left where it is, since compaction may soon replace it.
-	fresh time.Duration
-	// retry is the first wait after a failure, and scrub the least rest between scrubs.
-	retry, scrub time.Duration
-}
-
-var usualPace = pace{round: time.Second, probe: 10 * time.Second, fresh: 10 * time.Second, retry: 2 * time.Second, scrub: 30 * time.Second}
+// The pace of the background work.
+const (
+	// roundInterval is the least time between surveys, and probeInterval between looks for missing files.
+	roundInterval = time.Second
+	probeInterval = 10 * time.Second
+	// freshTime is how long a new group is left where it is, since compaction may soon replace it.
+	freshTime = 10 * time.Second
+	// firstRetry is the wait after a group's first failure.
+	firstRetry = 2 * time.Second
+	// leastScrubRest keeps a small store from being read without pause.
+	leastScrubRest = 30 * time.Second
+)
 
 // restFactor is how many times longer than it took a periodic task rests, so that its cost stays
 // small however much is stored.
@@ -61,7 +62,6 @@ const restFactor = 20
 // its own files. It is safe for concurrent use.
 type Repairer struct {
 	Config
-	pace pace
 
 	findings findings
 	// stop ends the forwarding of reports.
@@ -87,6 +87,8 @@ type term struct {
 	mu sync.Mutex
 	// yield makes the running round start no more jobs, and drop those that only tidy.
 	yield func()
+	// hurry makes it drop all throttled jobs too.
+	hurry func()
 	// urgent counts the REBUILD CLUSTER statements that wait, by storage space.
 	urgent  map[catalog.ID]int
 	records map[groupKey]*record
@@ -102,7 +104,7 @@ type term struct {
 
 // New starts serving the other nodes, and passing on the damage that this node's reads find.
 func New(config Config) *Repairer {
-	r := &Repairer{Config: config, pace: usualPace, findings: newFindings()}
+	r := &Repairer{Config: config, findings: newFindings()}
 	r.serve()
 	r.Store.OnDamage(r.findings.report)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -121,7 +123,7 @@ func (r *Repairer) Close() { r.stop() }
 // Run does the elected admin's work until ctx ends.
 func (r *Repairer) Run(ctx context.Context) {
 	t := &term{
-		Repairer: r, ctx: ctx, turn: semaphore.NewWeighted(1), news: make(chan struct{}, 1), yield: func() {},
+		Repairer: r, ctx: ctx, turn: semaphore.NewWeighted(1), news: make(chan struct{}, 1), yield: func() {}, hurry: func() {},
 		urgent: map[catalog.ID]int{}, written: map[catalog.ID]Written{}, moving: fileSet{},
 	}
 	r.term.Store(t)
@@ -144,7 +146,7 @@ func (r *Repairer) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-t.news:
-		case <-time.After(max(t.pace.round, restFactor*outcome.planning)):
+		case <-time.After(max(roundInterval, restFactor*outcome.planning)):
 		}
 	}
 }

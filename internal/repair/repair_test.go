@@ -109,7 +109,7 @@ func TestADegradedReadQueuesARepair(t *testing.T) {
 		w.flip(m.Node, m.File, 0.1)
 		// The report waits for an admin.
 		w.resign()
-		w.expectRows(w.sql.Node.Store, s)
+		w.expectRows(w.sql.Store, s)
 		time.Sleep(moment)
 		if states := w.states(s); states != "damaged intact intact intact" {
 			w.Fatalf("the group is %s", states)
@@ -200,7 +200,7 @@ func TestNewNodesFillAndDrainedOnesEmpty(t *testing.T) {
 		}
 		// A reader of the old places keeps them.
 		first := w.tables[0]
-		old := tabletest.View(w, w.sql.Node.Store, first.Relation)
+		old := tabletest.View(w, w.sql.Store, first.Relation)
 		w.add("f2", member.Foundation)
 		w.add("f3", member.Foundation)
 		time.Sleep(15 * time.Second)
@@ -243,7 +243,7 @@ func TestTheBuiltInSpaceStaysUntilItsTablesAreMoved(t *testing.T) {
 		before := w.members(s)
 		w.add("f1", member.Foundation)
 		w.add("f2", member.Foundation)
-		w.space = tabletest.CreateSpace(w, w.sql.Node.Store, "wide", 3, 1)
+		w.space = tabletest.CreateSpace(w, w.sql.Store, "wide", 3, 1)
 		if time.Sleep(time.Minute); !slices.Equal(w.members(s), before) {
 			w.Fatal("the table moved")
 		}
@@ -251,6 +251,6 @@ func TestTheBuiltInSpaceStaysUntilItsTablesAreMoved(t *testing.T) {
 		time.Sleep(moment)
 		w.expectWhole(s, nil)
 		w.Network.Down("f0")
-		w.expectRows(w.nodes["f2"].Node.Store, s)
+		w.expectRows(w.nodes["f2"].Store, s)
 	})
 }

@@ -20,9 +20,8 @@ import (
 const (
 	// movesPerNode is how many files a node is sent at once: one streams while another syncs.
 	movesPerNode = 2
-	// roundRounds bounds a round, as a multiple of the pace of rounds, so that a grace period that
-	// ends is noticed. Jobs that have begun are finished.
-	roundRounds = 30
+	// roundTime is how long a round starts jobs, so that the end of a grace period is noticed.
+	roundTime = 30 * time.Second
 	// maxRetryShift bounds the doubling of the wait after a failure.
 	maxRetryShift = 7
 )
@@ -40,6 +39,22 @@ type job struct {
 	survey *survey
 }
 
+// lives has the contexts of a round's jobs. Each ends no later than the one before.
+type lives struct {
+	// throttled ends when a REBUILD CLUSTER begins, and current when the plan is out of date.
+	urgent, throttled, current context.Context
+}
+
+func (l lives) of(j job) context.Context {
+	switch {
+	case j.Reason > plan.Drain:
+		return l.current
+	case j.survey.urgent:
+		return l.urgent
+	}
+	return l.throttled
+}
+
 // round plans the work on all storage spaces, and does it, the most urgent first. It stops
 // after planning if enough, which may be nil, is content with the plans.
 func (t *term) round(ctx context.Context, enough func(map[catalog.ID]*survey) bool) (o outcome, err error) {
@@ -48,11 +63,11 @@ func (t *term) round(ctx context.Context, enough func(map[catalog.ID]*survey) bo
 		return o, err
 	}
 	defer t.turn.Release(1)
-	// current ends when the plan is out of date.
-	current, yield := context.WithCancel(ctx)
-	defer yield()
+	l := lives{urgent: ctx}
 	t.mu.Lock()
-	t.yield = yield
+	l.throttled, t.hurry = context.WithCancel(ctx)
+	l.current, t.yield = context.WithCancel(l.throttled)
+	defer t.hurry()
 	t.mu.Unlock()
 
 	snapshot := t.Store.Catalog()
@@ -72,9 +87,13 @@ func (t *term) round(ctx context.Context, enough func(map[catalog.ID]*survey) bo
 		}
 		t.convertPages(s.stalePages)
 	}
+	// Only other spaces' endangered groups may keep a REBUILD CLUSTER waiting.
+	if slices.ContainsFunc(jobs, func(j job) bool { return j.survey.urgent }) {
+		jobs = slices.DeleteFunc(jobs, func(j job) bool { return !j.survey.urgent && j.Reason != plan.Restore })
+	}
 	slices.SortStableFunc(jobs, func(a, b job) int { return plan.CompareUrgency(a.Job, b.Job) })
 	if o.again = len(jobs) > 0; o.again {
-		t.work(ctx, current, jobs, time.Now().Add(max(roundRounds*t.pace.round, restFactor*o.planning)))
+		t.work(l, jobs, time.Now().Add(max(roundTime, restFactor*o.planning)))
 	}
 	return o, ctx.Err()
 }
@@ -88,14 +107,14 @@ func (t *term) convertPages(tables []catalog.ID) {
 		defer t.converting.Store(false)
 		if err := t.Maintainer.Convert(t.ctx, tables...); err != nil && t.ctx.Err() == nil {
 			slog.Warn("could not convert pages that have lost a copy", "error", err)
-			sleep(t.ctx, t.pace.probe)
+			sleep(t.ctx, probeInterval)
 		}
 	})
 }
 
 // work starts jobs in order, while their plan is current and until a deadline. The first few
 // always start, so that a stream of news cannot starve them.
-func (t *term) work(ctx, current context.Context, jobs []job, deadline time.Time) {
+func (t *term) work(l lives, jobs []job, deadline time.Time) {
 	slots := map[string]*semaphore.Weighted{}
 	for _, j := range jobs {
 		for _, move := range j.Moves {
@@ -110,15 +129,12 @@ func (t *term) work(ctx, current context.Context, jobs []job, deadline time.Time
 	for range width {
 		workers.Go(func() {
 			for i := int(taken.Add(1) - 1); i < len(jobs); i = int(taken.Add(1) - 1) {
-				if i >= width && (current.Err() != nil || time.Now().After(deadline)) {
+				if i >= width && (l.current.Err() != nil || time.Now().After(deadline)) {
 					return
 				}
-				j, life := jobs[i], ctx
-				if j.Reason > plan.Drain {
-					life = current
-				}
+				j := jobs[i]
 				for _, move := range j.Moves {
-					if t.attempt(life, j, move, slots[move.To]) {
+					if t.attempt(l.of(j), j, move, slots[move.To]) {
 						files.Add(1)
 						bytes.Add(j.survey.sets[j.Group][move.Member].Bytes)
 					}
@@ -158,7 +174,7 @@ func (t *term) attempt(ctx context.Context, j job, move plan.Move, slot *semapho
 		t.written[j.survey.space.ID] = t.written[j.survey.space.ID].plus(h.Bytes)
 	case ctx.Err() == nil && !errors.Is(err, catalog.ErrMemberChanged):
 		slog.Warn("could not write a segment again", "reason", j.Reason, "file", h.File, "from", h.Node, "to", move.To, "error", err)
-		r.err, r.retryAt = err, time.Now().Add(t.pace.retry<<min(r.failures, maxRetryShift))
+		r.err, r.retryAt = err, time.Now().Add(firstRetry<<min(r.failures, maxRetryShift))
 		r.failures++
 		r.shunned = append(slices.DeleteFunc(slices.Clone(r.shunned), func(node string) bool { return node == move.To }), move.To)
 	}

@@ -17,9 +17,9 @@ import (
 // scrubAlways scrubs and rests by turns. The less is stored, the sooner damage is found.
 func (t *term) scrubAlways(ctx context.Context) {
 	var took time.Duration
-	for ended := time.Now(); sleep(ctx, t.pace.round); {
+	for ended := time.Now(); sleep(ctx, roundInterval); {
 		interval := t.Settings().ScrubInterval
-		if interval == 0 || time.Since(ended) < min(interval, max(t.pace.scrub, restFactor*took)) {
+		if interval == 0 || time.Since(ended) < min(interval, max(leastScrubRest, restFactor*took)) {
 			continue
 		}
 		start := time.Now()

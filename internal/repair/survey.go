@@ -130,7 +130,7 @@ func (t *term) nodesOf(s *survey, now time.Time) (nodes []plan.Node) {
 }
 
 func (t *term) describe(s *survey, set []holding, r *record, now time.Time, condition func(fileID) plan.Condition) plan.Group {
-	g := plan.Group{Needed: 1, Shunned: r.shunned, Held: now.Before(r.retryAt), Fresh: now.Sub(r.firstSeen) < t.pace.fresh}
+	g := plan.Group{Needed: 1, Shunned: r.shunned, Held: now.Before(r.retryAt), Fresh: now.Sub(r.firstSeen) < freshTime}
 	if s.urgent {
 		g.Held, g.Fresh = r.failures >= urgentAttempts, false
 	}

@@ -165,6 +165,8 @@ func TestATableMovesWhileItIsUsed(t *testing.T) {
 	w.sql("ALTER TABLE t SET (storagespace = 'builtin')")
 	w.load(*loadRows)
 	w.want("SELECT DISTINCT storagespace, protection FROM sys.segment_groups", "builtin|none")
+	w.want(`SELECT count(*), sum(received_bytes) > (SELECT bytes FROM sys.tables), sum(sent_bytes) < sum(received_bytes)
+		FROM sys.traffic WHERE node LIKE 'foundation%'`, "3|t|t")
 	moved, mover := make(chan error), w.Connect("sql-1")
 	go func() {
 		_, err := nodetest.TryQuery(t.Context(), mover, "ALTER TABLE t SET (storagespace = 'wide')")
