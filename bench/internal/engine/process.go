@@ -61,11 +61,11 @@ func cpuTime(pid int) time.Duration {
 	const userField, tick = 11, 10 * time.Millisecond
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	var user, system time.Duration
+	var user, system int64
 	if len(fields) > userField+1 {
 		_, _ = fmt.Sscan(fields[userField]+" "+fields[userField+1], &user, &system)
 	}
-	return (user + system) * tick
+	return time.Duration(user+system) * tick
 }
 
 func (p *process) exitsWithin(d time.Duration) bool {
