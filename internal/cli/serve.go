@@ -44,6 +44,9 @@ A node remembers its flags, so --data alone starts it again.`,
 			if f.config.Dir == "" || cmd.Flags().Changed("listen") && f.config.Listen == "" {
 				return errors.New("serve needs a folder for --data and an address for --listen")
 			}
+			if err := playground.RefuseFolder(f.config.Dir); err != nil {
+				return err
+			}
 			return f.run(cmd)
 		},
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/basalt/basalt/internal/cli/playground"
 	"github.com/basalt/basalt/internal/cli/render"
 	"github.com/basalt/basalt/internal/cli/shell"
 	"github.com/basalt/basalt/internal/node"
@@ -99,6 +100,9 @@ func (f *sqlFlags) run(ctx context.Context, conn *pgconn.PgConn, streams shell.S
 
 // withLocalNode runs a node in this process for as long as use has its connection.
 func withLocalNode(ctx context.Context, config node.Config, use func(*pgconn.PgConn) error) (err error) {
+	if err := playground.RefuseFolder(config.Dir); err != nil {
+		return err
+	}
 	config.Private = true
 	n, err := node.Start(ctx, config)
 	if err != nil {

@@ -35,6 +35,9 @@ func (c *Cluster) openMetadata(ctx context.Context) error {
 			return err
 		}
 		c.registry, c.undo = &registry{etcd: client}, append(c.undo, func() { _ = client.Close() })
+		if err := c.remember(); err != nil { // The cluster's name must outlive a crash that follows the claim.
+			return err
+		}
 	case c.settings.networked():
 		if err := c.startMember(ctx); err != nil {
 			return err

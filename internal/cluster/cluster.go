@@ -157,7 +157,9 @@ func (c *Cluster) openPorts(ctx context.Context) error {
 		return err
 	}
 	if held == c.keyring.Certificate() {
-		c.rediscover(ctx, peers)
+		if err := c.rediscover(ctx, peers); err != nil {
+			return err
+		}
 	}
 	if len(peers.Nodes) == 0 && !c.settings.Roles.Has(member.Admin) {
 		return refusal("%q is missing: give --join, with the address of an admin node", c.path(peersFile))
@@ -212,13 +214,16 @@ func (c *Cluster) Announce(ctx context.Context) error {
 	return nil
 }
 
-// Leave tells the others that this node is down. It can still use the metadata until Close, but no
-// longer waits for an admin node that is away.
+// Hurry says that the node is stopping, so requests no longer wait for an admin node that is away.
+func (c *Cluster) Hurry() { c.leaving.Store(true) }
+
+// Leave tells the others that this node is down. It can still use the metadata until Close.
 func (c *Cluster) Leave() {
-	if c.leaving.Swap(true) || c.stopBeating == nil {
+	if c.Hurry(); c.stopBeating == nil {
 		return
 	}
 	c.stopBeating()
+	c.stopBeating = nil
 	ctx, cancel := context.WithTimeout(c.ctx, leaveTimeout)
 	defer cancel()
 	_, _ = ask(ctx, c, leaveMethod, *c.lease.Load())

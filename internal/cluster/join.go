@@ -172,11 +172,14 @@ func (c *Cluster) accommodate(ctx context.Context, request joinRequest) (reply j
 
 // rediscover takes the addresses of --join as news of where admin nodes are, on a node that has
 // joined before: all that it remembers may have moved.
-func (c *Cluster) rediscover(ctx context.Context, peers *state) {
+func (c *Cluster) rediscover(ctx context.Context, peers *state) error {
 	for _, address := range c.config.Join {
 		ctx, cancel := context.WithTimeout(ctx, beatTimeout)
 		admin, err := c.greet(ctx, address, trust.AdminName)
-		if cancel(); err != nil {
+		cancel()
+		if _, foreign := errors.AsType[x509.UnknownAuthorityError](err); foreign {
+			return fmt.Errorf("this node belongs to another cluster than the one at %s; a node joins with an empty data folder", address)
+		} else if err != nil {
 			slog.Warn("no admin node of this cluster answers at an address of --join", "address", address, "error", err)
 			continue
 		}
@@ -185,4 +188,5 @@ func (c *Cluster) rediscover(ctx context.Context, peers *state) {
 		peers.Nodes = append(peers.Nodes, entry{Node: Node{ID: admin.holder.ID, Name: admin.Node(), Roles: member.Admin, AdminAddr: address}})
 	}
 	slices.SortFunc(peers.Nodes, func(a, b entry) int { return strings.Compare(a.Name, b.Name) })
+	return nil
 }

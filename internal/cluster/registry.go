@@ -52,7 +52,7 @@ func (r *registry) claim(ctx context.Context, cluster string, isNew bool) error 
 	case reply.Succeeded && !isNew:
 		return refusal("the metadata in %q is missing", r.etcd.Name)
 	case !reply.Succeeded && string(reply.Responses[0].GetResponseRange().Kvs[0].Value) != cluster:
-		return refusal("the metadata in %q belongs to another cluster", r.etcd.Name).WithHint("To add a node to that cluster, give --join and --token.")
+		return refusal("the metadata in %q belongs to another cluster", r.etcd.Name).WithHint("To add a node to that cluster, give --join and --token, with an empty data folder.")
 	}
 	return nil
 }

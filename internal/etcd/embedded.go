@@ -117,7 +117,7 @@ func (e *Embedded) start(ctx context.Context, dir string, peering *Peering) (err
 			<-done
 		})
 	}
-	return nil
+	return e.makeRoom(ctx)
 }
 
 func newConfig(dir string, logger *zap.Logger) *embed.Config {
@@ -133,7 +133,7 @@ func newConfig(dir string, logger *zap.Logger) *embed.Config {
 	cfg.MaxWalFiles, cfg.MaxSnapFiles = 0, 0 // We purge them, more often than etcd would.
 	// The WAL makes commits durable, so the database file's syncs need not compete with it.
 	cfg.BackendBatchInterval = time.Second
-	cfg.BootstrapDefragThresholdMegabytes = 16
+	cfg.BootstrapDefragThresholdMegabytes, cfg.QuotaBackendBytes = 16, quotaBytes
 	return cfg
 }
 

@@ -93,6 +93,7 @@ func (n *Node) start(ctx context.Context, config Config) (err error) {
 	if err := n.cluster.Announce(ctx); err != nil {
 		return err
 	}
+	n.onClose(n.cluster.Hurry)
 	if !config.Held {
 		n.Accept()
 	}

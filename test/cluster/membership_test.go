@@ -104,6 +104,8 @@ func TestJoiningIsRefusedWithTheCause(t *testing.T) {
 		c.Launch("new", append(strings.Fields(refused.flags), "--roles", "loader")...).Fails(refused.cause)
 	}
 	c.Launch("lone", invitation...).Fails("a cluster of its own")
+	c.Stop("other")
+	c.Launch("other", invitation...).Fails("belongs to another cluster")
 	c.Launch("store").Fails("in use by another process")
 	c.Stop("store")
 	c.Launch("store", "--name", "renamed").Fails("cannot be renamed")
@@ -191,6 +193,7 @@ func TestAdministrationReachesEverySQLNode(t *testing.T) {
 	c.Playground.Wait()
 	clustertest.Check(t, os.RemoveAll(c.Folder("loader-1")))
 	clustertest.Launch(t, "playground", "--data", c.Dir, "--sql", "1").Fails("cannot take any away")
+	clustertest.Launch(t, "serve", "--data", c.Dir).Fails("basalt playground runs")
 	c.Resume()
 	c.Playground.Expect("foundation-1 was dropped")
 	wantRows(t, c, "sql-2", "SELECT name FROM sys.nodes WHERE state = 'up'", "admin-1\nfoundation-2\nloader-1\nsql-1\nsql-2")

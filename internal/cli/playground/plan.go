@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"strconv"
 
@@ -58,6 +59,14 @@ func recall(config Config) (p plan, err error) {
 	}
 	p.Format, p.Listen, p.MemoryBytes = cluster.FileFormat, cmp.Or(config.Listen, p.Listen, node.DefaultListen), cmp.Or(config.MemoryBytes, p.MemoryBytes)
 	return p, nil
+}
+
+// RefuseFolder keeps one node from being started in a playground's folder.
+func RefuseFolder(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, planFile)); err == nil {
+		return fmt.Errorf("%q is the folder of a whole cluster, which basalt playground runs", dir)
+	}
+	return nil
 }
 
 // AdminFolder is the folder of an admin node if dir is a playground's, and otherwise dir.
