@@ -204,6 +204,9 @@ func (c *Cluster) Announce(ctx context.Context) error {
 	if err := persist(ctx, "an admin node", func() error { return c.beat(ctx) }); err != nil {
 		return err
 	}
+	if err := persist(ctx, "an admin node", func() error { return c.CatchUp(ctx) }); err != nil {
+		return err
+	}
 	beating, stop := context.WithCancel(c.ctx)
 	var stopped sync.WaitGroup
 	stopped.Go(func() { c.keepBeating(beating) })

@@ -42,10 +42,7 @@ func (c *Cluster) Nodes(ctx context.Context) (nodes []Status) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	fresh, err := ask(ctx, c, readMethod, none{})
-	if err == nil {
-		c.learn(fresh.State)
-	}
+	fresh, _ := c.survey(ctx)
 	s := c.state.Load()
 	leader := s.leader()
 	for _, e := range s.Nodes {
@@ -53,6 +50,20 @@ func (c *Cluster) Nodes(ctx context.Context) (nodes []Status) {
 		nodes = append(nodes, Status{e.Node, e.up(), seen.Since, e.ID == leader.ID, fresh.Etcd[e.ID]})
 	}
 	return nodes
+}
+
+// CatchUp makes the roster show all that has happened, where it would otherwise lag a moment.
+func (c *Cluster) CatchUp(ctx context.Context) error {
+	_, err := c.survey(ctx)
+	return err
+}
+
+func (c *Cluster) survey(ctx context.Context) (survey, error) {
+	fresh, err := ask(ctx, c, readMethod, none{})
+	if err == nil {
+		c.learn(fresh.State)
+	}
+	return fresh, err
 }
 
 func (c *Cluster) serveSurvey(ctx context.Context, _ none) (survey, error) {

@@ -235,6 +235,9 @@ func loopback(listen string) (*net.TCPAddr, error) {
 	return address, nil
 }
 
+// CatchUp makes a node of a cluster know of every other that is up.
+func (n *Node) CatchUp(ctx context.Context) error { return n.cluster.CatchUp(ctx) }
+
 // Run waits until ctx ends or the node cannot go on, as after DROP NODE, and closes it.
 func (n *Node) Run(ctx context.Context) (err error) {
 	select {

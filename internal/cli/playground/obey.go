@@ -15,6 +15,8 @@ import (
 
 // order goes to a node's standard input.
 type order struct {
+	// CatchUp brings the roster up to date.
+	CatchUp bool
 	// Statements run as the superuser.
 	Statements []string
 	// Accept lets clients in.
@@ -71,7 +73,10 @@ func Obey(ctx context.Context, config node.Config, in io.Reader, out io.Writer) 
 }
 
 func (o order) carryOut(ctx context.Context, n *node.Node) error {
-	if o.Accept {
+	switch {
+	case o.CatchUp:
+		return n.CatchUp(ctx)
+	case o.Accept:
 		n.Accept()
 		return nil
 	}

@@ -82,6 +82,9 @@ func (p *Playground) start(ctx context.Context, config Config) (err error) {
 	}
 	var servers []*process
 	for _, n := range p.running() {
+		if err := n.command(ctx, order{CatchUp: true}); err != nil {
+			return err
+		}
 		if n.watched.Store(true); n.role == member.SQL {
 			servers, p.SQL = append(servers, n), append(p.SQL, n.up)
 		} else if n.role == member.Admin && !n.up.Password.Elsewhere {
