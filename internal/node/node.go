@@ -181,7 +181,10 @@ func (n *Node) openStore(ctx context.Context) (err error) {
 func (n *Node) startRoles(config Config) {
 	e, roles := n.engine, n.Settings().Roles
 	e.Maintainer, e.Remote = maintain.New(e.Store), remote.Start(e.Store, e.Pool, e.Dir)
-	e.Repairer = repair.New(repair.Config{Store: e.Store, Settings: e.RepairSettings, Maintainer: e.Maintainer})
+	e.Repairer = repair.New(repair.Config{
+		Store: e.Store, Settings: e.RepairSettings, Maintainer: e.Maintainer,
+		ConfirmRoster: func(ctx context.Context) { n.cluster.Nodes(ctx) },
+	})
 	n.onClose(e.Repairer.Close)
 	if roles.Has(member.Admin) {
 		n.lead(e.Maintainer.Run)

@@ -51,6 +51,8 @@ type world struct {
 	resign   func()
 	random   *rand.Rand
 	tables   []*stocked
+	// unannounced nodes are up, which the roster learns only when it is confirmed.
+	unannounced []string
 }
 
 type node struct {
@@ -97,7 +99,14 @@ func (w *world) add(name string, roles member.Role) *node {
 	n := &node{Node: w.Add(name, roles)}
 	n.maintainer = maintain.New(n.Store)
 	n.maintainer.Grace = 0
-	n.Repairer = repair.New(repair.Config{Store: n.Store, Maintainer: n.maintainer, Settings: func() repair.Settings { return *w.settings.Load() }})
+	n.Repairer = repair.New(repair.Config{
+		Store: n.Store, Maintainer: n.maintainer, Settings: func() repair.Settings { return *w.settings.Load() },
+		ConfirmRoster: func(context.Context) {
+			for _, name := range w.unannounced {
+				w.Network.Heal(name)
+			}
+		},
+	})
 	w.Cleanup(n.Close)
 	w.nodes[name] = n
 	return n

@@ -29,6 +29,8 @@ func (t *term) rebuild(ctx context.Context, space catalog.ID) (Written, error) {
 	if _, err := t.Store.Confirm(ctx); err != nil {
 		return Written{}, err
 	}
+	// With no grace period, a node that has only just come up would be taken for lost.
+	t.ConfirmRoster(ctx)
 	before := t.countUrgent(space, 1)
 	defer t.countUrgent(space, -1)
 	// What is known to be lost comes before the search for more.

@@ -156,6 +156,16 @@ func TestRebuildDoesNotWaitForAThrottledMove(t *testing.T) {
 	})
 }
 
+func TestRebuildDoesNotGoByALaggingRoster(t *testing.T) {
+	inWorld(t, 3, 2, 1, func(w *world) {
+		w.unannounced = []string{w.members(w.create(copiedRows))[0].Node}
+		w.Network.Down(w.unannounced[0])
+		if written := w.mustRebuild(); written.Segments > 0 {
+			w.Fatalf("wrote %+v", written)
+		}
+	})
+}
+
 // At each operation of a move in turn, the disk fails and the admin loses the lead.
 func TestRebuildOutlivesItsAdmin(t *testing.T) {
 	inWorld(t, 3, 3, 1, func(w *world) {

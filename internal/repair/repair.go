@@ -37,6 +37,8 @@ type Config struct {
 	Store *table.Store
 	// Settings returns the values in force. It is called often.
 	Settings func() Settings
+	// ConfirmRoster brings the store's roster up to date.
+	ConfirmRoster func(context.Context)
 	// Maintainer does what takes more than moving files: it converts pages, and codes groups anew.
 	Maintainer *maintain.Maintainer
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/basalt/basalt/bench/internal/suite"
 )
 
-// Engines are the engines that take part.
+// Engines are the engines that take part by default. A cluster may too.
 var Engines = []*engine.Kind{engine.Basalt, engine.Postgres}
 
 const (
@@ -63,7 +63,7 @@ func Run(ctx context.Context, opts suite.Options, connections int, duration time
 	var outcomes []outcome
 	failures := out.Failures()
 	for _, kind := range opts.Engines {
-		if !slices.Contains(Engines, kind) {
+		if !slices.Contains(Engines, kind) && kind != engine.Cluster {
 			continue
 		}
 		log.Printf("inserting into %s in %s", kind.Name, dir)

@@ -21,7 +21,7 @@ import (
 	"github.com/basalt/basalt/bench/internal/suite"
 )
 
-// Engines are the engines that are checked against DuckDB.
+// Engines are the engines that are checked against DuckDB by default. A cluster may be too.
 var Engines = []*engine.Kind{engine.Basalt}
 
 const (
@@ -68,7 +68,7 @@ func Run(ctx context.Context, opts suite.Options, out *report.Report) error {
 	out.Heading("Real input: %s %s", dataPackage, dataVersion)
 	header := []string{"File", "Rows", "Counts and sums"}
 	for _, kind := range opts.Engines {
-		if !slices.Contains(Engines, kind) {
+		if !slices.Contains(Engines, kind) && kind != engine.Cluster {
 			continue
 		}
 		err := withEmptyEngine(ctx, opts, kind, func(e engine.Engine) error {
