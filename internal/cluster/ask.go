@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -43,24 +42,18 @@ func (c *Cluster) turnFrom(failed string) string {
 	return next
 }
 
-// errUncertain marks a failure after which a request must not be sent again.
-type errUncertain struct{ error }
-
-// withAdmin tries one admin node after another while they cannot be reached.
-func (c *Cluster) withAdmin(ctx context.Context, try func(admin string) error) error {
+// withAdmin tries one admin node after another, while they cannot be reached or their etcd does
+// not answer, and while try says that its request may be sent again.
+func (c *Cluster) withAdmin(ctx context.Context, try func(admin string) (repeatable bool, err error)) error {
 	for start, attempt := time.Now(), 0; ; attempt++ {
 		admin := c.admin()
-		err := try(admin)
-		uncertain, final := errors.AsType[errUncertain](err)
-		if final {
-			err = uncertain.error
-		}
-		if _, lost := rpc.Unreachable(err); !lost {
+		repeatable, err := try(admin)
+		if _, lost := rpc.Unreachable(err); ctx.Err() != nil || !lost && !sqlerr.Is(err, sqlerr.Internal) {
 			return err
 		}
 		c.turnFrom(admin)
-		if final || time.Since(start) > patience || c.leaving.Load() && attempt >= len(c.state.Load().admins()) {
-			return sqlerr.New(sqlerr.ConnectionFailure, "the metadata cannot be reached: %s", err)
+		if !repeatable || time.Since(start) > patience || c.leaving.Load() && attempt >= len(c.state.Load().admins()) {
+			return sqlerr.New(sqlerr.ConnectionFailure, "%s", err)
 		}
 		if !sleep(ctx, min(time.Duration(attempt)*retryPause/4, retryPause)) {
 			return context.Cause(ctx)
@@ -70,11 +63,9 @@ func (c *Cluster) withAdmin(ctx context.Context, try func(admin string) error) e
 
 // ask calls an admin node with a request that may be repeated.
 func ask[Req, Reply any](ctx context.Context, c *Cluster, method rpc.Method[Req, Reply], request Req) (reply Reply, err error) {
-	err = c.withAdmin(ctx, func(admin string) error {
-		if reply, err = method.Call(ctx, c.endpoint, admin, request); sqlerr.Is(err, sqlerr.Internal) && ctx.Err() == nil {
-			c.turnFrom(admin) // Its etcd member may be cut off from the others.
-		}
-		return err
+	err = c.withAdmin(ctx, func(admin string) (bool, error) {
+		reply, err = method.Call(ctx, c.endpoint, admin, request)
+		return true, err
 	})
 	return reply, err
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
 	"github.com/basalt/basalt/internal/member"
 	"github.com/basalt/basalt/internal/rpc"
 )
@@ -84,6 +86,16 @@ func TestAnIdleClusterWritesNothing(t *testing.T) {
 	}
 	if after := revision(); after != before {
 		t.Errorf("heartbeats took the revision from %d to %d", before, after)
+	}
+}
+
+func TestEtcdsErrorsSurviveTheRelay(t *testing.T) {
+	t.Parallel()
+	kv, _ := mustStart(t, member.SQL, mustStart(t, member.Admin, nil)).Metadata()
+	_, err := kv.Compact(t.Context(), 2)
+	check(t, err)
+	if _, err = kv.Compact(t.Context(), 2); !errors.Is(err, rpctypes.ErrCompacted) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -8,10 +8,11 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/basalt/basalt/internal/rpc"
-	"github.com/basalt/basalt/internal/sqlerr"
 )
 
 // serveMetadata passes other nodes' requests on to etcd, which therefore needs no port for clients.
@@ -33,7 +34,11 @@ func relay[Req any, Reply proto.Message](e *rpc.Endpoint, method string, call fu
 		}
 		reply, err := call(ctx, request)
 		if err != nil {
-			return nil, errors.New(rpctypes.ErrorDesc(err)) // etcd's client knows its errors by their text.
+			// etcd's client knows its errors by their text. One that any member would give is a refusal.
+			if code := status.Code(err); code == codes.OutOfRange || code == codes.InvalidArgument || code == codes.ResourceExhausted {
+				return nil, refusal("%s", rpctypes.ErrorDesc(err))
+			}
+			return nil, errors.New(rpctypes.ErrorDesc(err))
 		}
 		return proto.Marshal(reply)
 	})
@@ -48,23 +53,17 @@ func (r relayConn) Invoke(ctx context.Context, method string, request, reply any
 		return err
 	}
 	c, reads := r.cluster, method == pb.KV_Range_FullMethodName
-	return c.withAdmin(ctx, func(admin string) error {
+	return c.withAdmin(ctx, func(admin string) (bool, error) {
 		if !reads { // A write moves on to another node only if it cannot have been sent.
 			if err := c.endpoint.Connect(ctx, admin, rpc.Admin); err != nil {
-				return err
+				return true, err
 			}
 		}
 		answer, err := c.endpoint.Call(ctx, admin, rpc.Admin, relayedName(method), frame)
 		if err == nil {
-			return proto.Unmarshal(answer, reply.(proto.Message))
+			err = proto.Unmarshal(answer, reply.(proto.Message))
 		}
-		if sqlerr.Is(err, sqlerr.Internal) && ctx.Err() == nil {
-			c.turnFrom(admin) // Its etcd member may be cut off from the others.
-		}
-		if !reads {
-			return errUncertain{err}
-		}
-		return err
+		return reads, err
 	})
 }
 

@@ -104,7 +104,7 @@ func (l *link) connect(dial Dialer, meter *meter) {
 		grpc.WithTransportCredentials(insecure.NewCredentials()), // The dialer has done the TLS.
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(MaxFrameBytes)),
 		grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(connWindowBytes),
-		grpc.WithWriteBufferSize(socketBufferBytes), grpc.WithSharedWriteBuffer(true), experimental.WithBufferPool(&buffers),
+		grpc.WithWriteBufferSize(socketBufferBytes), experimental.WithBufferPool(&buffers),
 		grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
 	)
 	if err != nil {

@@ -37,7 +37,7 @@ func (e *Endpoint) Serve(plane Plane, listener net.Listener) {
 		grpc.ForceServerCodecV2(codec{}), experimental.BufferPool(&buffers),
 		grpc.MaxRecvMsgSize(MaxFrameBytes), grpc.NumStreamWorkers(streamWorkers),
 		grpc.StaticStreamWindowSize(windowBytes), grpc.StaticConnWindowSize(connWindowBytes),
-		grpc.WriteBufferSize(socketBufferBytes), grpc.SharedWriteBuffer(true),
+		grpc.WriteBufferSize(socketBufferBytes),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: silenceLimit, Timeout: silenceLimit}),
 		grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error { return toStatus(e.answer(plane, stream)) }),
 	)
