@@ -17,6 +17,8 @@ type Group struct {
 	// Narrow marks a group that was written while too few nodes were up. It is as safe as any,
 	// but takes more room, until compaction writes it again.
 	Narrow bool `json:",omitempty"`
+	// Deltas amend the segments, oldest first.
+	Deltas []Delta `json:",omitempty"`
 }
 
 // Segment is one file of a group.
@@ -37,7 +39,7 @@ func (g Group) With(m Member) *Group {
 	return &g
 }
 
-// Files lists the group's files, parity and copies included. No two nodes have the same one.
+// Files lists the group's files, parity and copies included, but not its deltas. No two nodes have the same one.
 func (g *Group) Files() (files []foundation.FileID) {
 	for _, m := range g.Members() {
 		files = append(files, m.Files()...)

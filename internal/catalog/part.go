@@ -28,6 +28,8 @@ type Part struct {
 	FirstBlock, LastBlock BlockID
 	Group                 *Group `json:",omitempty"`
 	Run                   *Run   `json:",omitempty"`
+	// IsDelta marks a unit whose Group is the file of one of the part's deltas. See Units.
+	IsDelta bool `json:"-"`
 }
 
 // Run is consecutive pages of one table in one page log, ending with the frame Last.
@@ -39,6 +41,8 @@ type Run struct {
 	// Written counts every page of the run, and Truncated the first ones, which are dead.
 	Written   Tally
 	Truncated Tally `json:",omitzero"`
+	// Deltas amend the pages, oldest first.
+	Deltas []Delta `json:",omitempty"`
 }
 
 // Tally measures pages.
@@ -49,24 +53,31 @@ func (r *Run) Live() Tally {
 	return Tally{r.Written.Pages - r.Truncated.Pages, r.Written.Rows - r.Truncated.Rows, r.Written.Bytes - r.Truncated.Bytes}
 }
 
-// Size measures the part. A group has no pages.
+// Size measures the part, without its deleted rows. A group has no pages.
 func (p *Part) Size() (size Tally) {
 	if p.Run != nil {
-		return p.Run.Live()
+		size = p.Run.Live()
+	} else {
+		for _, s := range p.Group.Segments {
+			size.Rows += s.Rows
+			size.Bytes += s.Bytes
+		}
 	}
-	for _, s := range p.Group.Segments {
-		size.Rows += s.Rows
-		size.Bytes += s.Bytes
-	}
+	deleted, _ := p.Changed()
+	size.Rows -= deleted
 	return size
 }
 
-// Files lists the files that hold the part.
-func (p *Part) Files() []foundation.FileID {
-	if p.Run != nil {
-		return []foundation.FileID{p.Run.Log}
+// Files lists the files that hold the part and its deltas.
+func (p *Part) Files() (files []foundation.FileID) {
+	for unit := range p.Units() {
+		if unit.Run != nil {
+			files = append(files, unit.Run.Log)
+		} else {
+			files = append(files, unit.Group.Files()...)
+		}
 	}
-	return p.Group.Files()
+	return files
 }
 
 // Contents is the parts of a table. Snapshots share the pointer while the parts are the same.
@@ -88,6 +99,12 @@ func (c *Contents) PageBytes() int64 { return c.pageBytes }
 
 // Parts yields the parts in load order.
 func (c *Contents) Parts() iter.Seq[*Part] { return values(c.parts) }
+
+// At returns the part at a position, or nil.
+func (c *Contents) At(position Position) *Part {
+	part, _ := c.parts.Get(position)
+	return part
+}
 
 // with returns the contents with part, or with nothing if that is nil, at a position.
 func (c Contents) with(position Position, part *Part) *Contents {

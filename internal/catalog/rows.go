@@ -96,8 +96,7 @@ func (p *Part) SameRows(other *Part) bool {
 	if p == nil || other == nil || p.Group == nil || other.Group == nil {
 		return p == other || bytes.Equal(encode("", p), encode("", other))
 	}
-	// A segment's first name is never given to another.
-	return p.Position == other.Position && p.Group.Segments[0].Identity() == other.Group.Segments[0].Identity()
+	return p.SameStorage(other) && p.Serial() == other.Serial()
 }
 
 // Truncate removes the rows that a table had in an earlier snapshot. Rows committed since then
@@ -111,11 +110,13 @@ func (e *Edit) Truncate(table *Relation, seen *Snapshot) error {
 		was, _ := seen.Contents(table.ID).parts.Get(part.Position)
 		switch {
 		case part.FirstBlock > seen.LastBlock:
+		case part.SameStorage(was) && part.Serial() != was.Serial():
+			return ConcurrentUpdate(table, "changed")
 		case part.LastBlock <= seen.LastBlock:
 			e.setPart(table.ID, part.Position, nil)
 		case part.Run != nil && was != nil:
 			rest, run := *part, *part.Run
-			rest.FirstBlock, rest.Run, run.Truncated = seen.LastBlock+1, &run, was.Run.Written
+			rest.FirstBlock, rest.Run, run.Truncated, run.Deltas = seen.LastBlock+1, &run, was.Run.Written, nil
 			e.setPart(table.ID, part.Position, &rest)
 		default:
 			return ConcurrentUpdate(table, "compacted")

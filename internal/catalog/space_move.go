@@ -17,23 +17,32 @@ func (p *Part) SpaceID() ID {
 	return p.Group.Space
 }
 
-// Holding returns the part at a position of a table, if its group has the given member.
+// Holding returns the unit, of the part at a position of a table, whose group has the given member.
 func (s *Snapshot) Holding(table ID, position Position, m Member) *Part {
-	part, _ := s.Contents(table).parts.Get(position)
-	if part == nil || part.Group == nil || !slices.Contains(part.Group.Members(), m) {
-		return nil
+	if part := s.Contents(table).At(position); part != nil {
+		for unit := range part.Units() {
+			if unit.Group != nil && slices.Contains(unit.Group.Members(), m) {
+				return unit
+			}
+		}
 	}
-	return part
+	return nil
 }
 
 // MoveMember puts a durable copy of a group's member in its stead. The old files become garbage.
 func (e *Edit) MoveMember(table ID, position Position, old, moved Member) error {
-	part := e.Holding(table, position, old)
-	if part == nil || slices.ContainsFunc(part.Group.Stored().Peers(old), func(peer Member) bool { return peer != old && peer.Node == moved.Node }) {
+	unit := e.Holding(table, position, old)
+	if unit == nil || slices.ContainsFunc(unit.Group.Stored().Peers(old), func(peer Member) bool { return peer != old && peer.Node == moved.Node }) {
 		return ErrMemberChanged
 	}
-	next := *part
-	next.Group = part.Group.With(moved)
+	next := *e.Contents(table).At(position)
+	if unit.IsDelta {
+		deltas := slices.Clone(next.Deltas())
+		deltas[slices.IndexFunc(deltas, func(d Delta) bool { return d.File == unit.Group })].File = unit.Group.With(moved)
+		next = *next.WithDeltas(deltas)
+	} else {
+		next.Group = unit.Group.With(moved)
+	}
 	e.setPart(table, position, &next)
 	return nil
 }
@@ -43,7 +52,7 @@ func (e *Edit) MoveMember(table ID, position Position, old, moved Member) error 
 func (s *Snapshot) Usage(space ID) (bytes int64, byNode map[string]int64) {
 	byNode = map[string]int64{}
 	for _, contents := range s.Stored() {
-		for part := range contents.Parts() {
+		for part := range contents.Units() {
 			if part.SpaceID() != space {
 				continue
 			}

@@ -66,6 +66,9 @@ func (e *Encoder) EncodeOver(s *EncodedSlab, batch *vector.Batch) {
 // Rows implements Slab.
 func (s *EncodedSlab) Rows() int { return s.rows }
 
+// Deleted implements Slab.
+func (s *EncodedSlab) Deleted() vector.Mask { return nil }
+
 // Stats implements Slab.
 func (s *EncodedSlab) Stats(ordinal int) *encoding.Stats { return &s.columns[ordinal].stats }
 

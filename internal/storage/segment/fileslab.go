@@ -6,6 +6,7 @@ import (
 	"github.com/basalt/basalt/internal/storage/blob"
 	"github.com/basalt/basalt/internal/storage/encoding"
 	"github.com/basalt/basalt/internal/types"
+	"github.com/basalt/basalt/internal/vector"
 )
 
 // fileSlab is a stored slab, seen through a list of columns.
@@ -18,6 +19,8 @@ type fileSlab struct {
 }
 
 func (s *fileSlab) Rows() int { return s.rows }
+
+func (s *fileSlab) Deleted() vector.Mask { return nil }
 
 func (s *fileSlab) Stats(ordinal int) *encoding.Stats {
 	if place := s.places[ordinal]; place >= 0 {

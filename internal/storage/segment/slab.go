@@ -5,6 +5,7 @@ import (
 
 	"github.com/basalt/basalt/internal/storage/encoding"
 	"github.com/basalt/basalt/internal/types"
+	"github.com/basalt/basalt/internal/vector"
 )
 
 // MaxSlabRows is the most rows in a slab.
@@ -24,6 +25,9 @@ type Column struct {
 type Slab interface {
 	// Rows is between 1 and MaxSlabRows.
 	Rows() int
+	// Deleted has the rows that no longer count, or is nil. Rows, Stats and Chunk still include
+	// them. The caller must not change the result.
+	Deleted() vector.Mask
 	// Stats describes a column. The caller must not change the result.
 	Stats(ordinal int) *encoding.Stats
 	// Chunk returns a column's verified bytes, for encoding.Reader. They are valid until release
