@@ -88,10 +88,8 @@ func (e *Edit) checkRelation(r *Relation) error {
 	if e.SchemaByID(r.SchemaID) == nil {
 		return droppedMeanwhile(sqlerr.InvalidSchemaName, "the schema of %s %q", r.Kind(), r.Name)
 	}
-	for _, used := range r.DependsOn {
-		if e.RelationByID(used) == nil {
-			return droppedMeanwhile(sqlerr.UndefinedTable, "a relation that view %q reads", r.Name)
-		}
+	if err := e.checkSources(r); err != nil {
+		return err
 	}
 	if len(r.Columns) > MaxColumns {
 		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", MaxColumns)
@@ -129,7 +127,12 @@ func (e *Edit) ReplaceView(r *Relation) error {
 	if err := e.checkRelation(r); err != nil {
 		return err
 	}
-	return e.store(r)
+	if old.Name != r.Name || old.SchemaID != r.SchemaID {
+		return ConcurrentUpdate(r, "renamed")
+	}
+	replaced := *r
+	replaced.Revision = old.Revision + 1
+	return e.store(&replaced)
 }
 
 // DropDatabase drops a database and all that it holds.

@@ -23,8 +23,8 @@ func (e *Edit) putObject(o object) {
 	e.unindex(*id)
 	e.objects, e.names = e.objects.Set(*id, o), e.names.Set(name, o)
 	if view, ok := o.(*Relation); ok {
-		for _, used := range view.DependsOn {
-			e.dependents = e.dependents.Set(dependencyOf(used, *id), struct{}{})
+		for _, used := range view.Sources {
+			e.dependents = e.dependents.Set(dependencyOf(used.ID, *id), struct{}{})
 		}
 	}
 	e.written = append(e.written, written{objectKey(o), o})
@@ -51,8 +51,8 @@ func (e *Edit) unindex(id ID) {
 		e.names = e.names.Delete(name)
 	}
 	if view, ok := old.(*Relation); ok {
-		for _, used := range view.DependsOn {
-			e.dependents = e.dependents.Delete(dependencyOf(used, id))
+		for _, used := range view.Sources {
+			e.dependents = e.dependents.Delete(dependencyOf(used.ID, id))
 		}
 	}
 }

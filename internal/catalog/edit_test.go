@@ -17,7 +17,10 @@ func TestDefinitions(t *testing.T) {
 	open(t, memory, func(f *fixture) {
 		create := func(name string, reads ...catalog.ID) (*catalog.Relation, error) {
 			r := newTable(f.table.SchemaID, name)
-			if r.DependsOn = reads; reads != nil {
+			for _, id := range reads {
+				r.Sources = append(r.Sources, catalog.Source{ID: id})
+			}
+			if reads != nil {
 				r.Query = "SELECT"
 			}
 			return r, f.commit(func(e *catalog.Edit) error { return e.CreateRelation(r) })

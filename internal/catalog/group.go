@@ -9,7 +9,9 @@ import (
 type Group struct {
 	Bucket Bucket `json:",omitempty"`
 	// Space is the storage space that the group was written for.
-	Space    ID `json:",omitempty"`
+	Space ID `json:",omitempty"`
+	// Layout is the Options.Layout that gave the bucket and the order of the rows.
+	Layout   uint32 `json:",omitempty"`
 	Segments []Segment
 	Code     erasure.Code `json:",omitzero"`
 	// Order gives the segment of each slab, in the order of the rows. A lone segment needs none.

@@ -1,6 +1,10 @@
 package catalog
 
-import "github.com/basalt/basalt/internal/types"
+import (
+	"github.com/basalt/basalt/internal/storage/segment"
+	"github.com/basalt/basalt/internal/types"
+	"github.com/basalt/basalt/internal/types/datetime"
+)
 
 // ID names a database, schema, relation or user, and serves as its OID. An ID that was
 // committed is never given out again.
@@ -40,6 +44,8 @@ type Column struct {
 	NotNull bool `json:",omitempty"`
 	// Default is a SQL expression, or empty for NULL.
 	Default string `json:",omitempty"`
+	// Missing is the value of rows that were stored before the column was added.
+	Missing *segment.Constant `json:",omitempty"`
 }
 
 // Relation is a table or a view. Like every object in a Snapshot, it is immutable.
@@ -53,11 +59,16 @@ type Relation struct {
 	SpaceID ID `json:",omitempty"`
 	// Truncations counts the times that the table was emptied.
 	Truncations uint64 `json:",omitempty"`
+	// Revision counts the changes of the definition, and Rules those after which rows that were
+	// made for an earlier one no longer fit.
+	Revision, Rules uint32 `json:",omitempty"`
+	// LastColumn is the highest ID that a column has had, once one has been added or dropped.
+	LastColumn uint32 `json:",omitempty"`
 
-	// Query is a view's SELECT, whose names resolve in SearchPath to the relations of DependsOn.
+	// Query is a view's SELECT, whose names resolve in SearchPath to its Sources.
 	Query      string   `json:",omitempty"`
 	SearchPath []string `json:",omitempty"`
-	DependsOn  []ID     `json:",omitempty"`
+	Sources    []Source `json:",omitempty"`
 }
 
 // IsView reports whether r is a view.
@@ -102,6 +113,10 @@ type Options struct {
 	ClusteringKey []uint32 `json:",omitempty"`
 	// SegmentBytes is segment_size, or zero for the default.
 	SegmentBytes int64 `json:",omitempty"`
+	// Layout counts the changes of the keys and the bucket. Compaction rewrites the groups of earlier ones.
+	Layout uint32 `json:",omitempty"`
+	// Retention is how long a bucket is kept after its end, or zero for ever.
+	Retention datetime.Interval `json:",omitzero"`
 	// Given holds the options as they were written.
 	Given []Option `json:",omitempty"`
 }

@@ -60,10 +60,12 @@ func ParseOptions(columns []Column, given []Option) (Options, error) {
 			}
 		case "segment_size":
 			o.SegmentBytes, err = ParseSegmentSize(option.Value)
+		case "retention":
+			o.Retention, err = parseRetention(option.Value)
 		case SpaceOption: // It names an object, so it becomes the relation's SpaceID.
 		default:
 			err = invalid("unrecognized parameter %q", option.Name).
-				WithHint("A table's parameters are timekey, time_bucket, clustering_key, segment_size and storagespace.")
+				WithHint("A table's parameters are timekey, time_bucket, clustering_key, retention, segment_size and storagespace.")
 		}
 		if err != nil {
 			return o, err
@@ -72,10 +74,61 @@ func ParseOptions(columns []Column, given []Option) (Options, error) {
 	if o.TimeKey = timeKey.ID; o.TimeKey != 0 {
 		return o, o.setBucket(timeKey.Type.Kind, timeBucket)
 	}
-	if seen["time_bucket"] {
-		return o, invalid("time_bucket needs a timekey")
+	for _, name := range []string{"time_bucket", "retention"} {
+		if seen[name] {
+			return o, invalid("%s needs a timekey", name)
+		}
 	}
 	return o, nil
+}
+
+// SetOptions gives a revised table some options, and takes others back to their defaults.
+func (r *Relation) SetOptions(set []Option, reset []string) error {
+	old := r.Options
+	changed := slices.Clone(reset)
+	for _, option := range set {
+		changed = append(changed, option.Name)
+	}
+	kept := slices.DeleteFunc(slices.Clone(old.Given), func(o Option) bool { return slices.Contains(changed, o.Name) })
+	o, err := ParseOptions(r.Columns, append(kept, set...))
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(changed, "segment_size") {
+		o.SegmentBytes = old.SegmentBytes // It may have come from the storage space.
+	}
+	o.Layout = old.Layout
+	if o.TimeKey != old.TimeKey || o.BucketMonths != old.BucketMonths || o.BucketWidth != old.BucketWidth || !slices.Equal(o.ClusteringKey, old.ClusteringKey) {
+		o.Layout++
+	}
+	r.Options = o
+	return nil
+}
+
+// RenameColumn renames a column of a revised relation, also in the options that list it.
+func (r *Relation) RenameColumn(ordinal int, name string) {
+	r.Columns[ordinal].Name = name
+	r.Options.Given = slices.Clone(r.Options.Given)
+	keys := map[string][]uint32{"timekey": {r.Options.TimeKey}, "clustering_key": r.Options.ClusteringKey}
+	for i, option := range r.Options.Given {
+		var names []string
+		for _, id := range keys[option.Name] {
+			names = append(names, QuoteName(r.Columns[r.Ordinal(id)].Name))
+		}
+		if names != nil {
+			r.Options.Given[i].Value = strings.Join(names, ", ")
+		}
+	}
+}
+
+var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+// QuoteName spells a name so that a list of names reads it back exactly.
+func QuoteName(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
 // listedName matches the first name of a list, and what ends it.

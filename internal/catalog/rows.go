@@ -33,8 +33,10 @@ func (s *Snapshot) Current(table *Relation) (*Relation, error) {
 
 // appendPart gives a part the next block ID and, unless it has one, the last position.
 func (e *Edit) appendPart(table *Relation, part Part) error {
-	if _, err := e.Current(table); err != nil {
+	if current, err := e.Current(table); err != nil {
 		return err
+	} else if current.Rules != table.Rules {
+		return ConcurrentUpdate(table, "altered")
 	}
 	e.LastBlock++
 	if part.Position == "" {

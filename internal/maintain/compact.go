@@ -61,6 +61,9 @@ func (c *compaction) run(ctx context.Context) (err error) {
 		c.horizon = max(c.horizon, part.LastBlock)
 	}
 	for {
+		if err := c.expire(ctx); err != nil {
+			return err
+		}
 		if worked, err := c.round(ctx); err != nil || !worked {
 			return err
 		}
@@ -77,6 +80,9 @@ func (c *compaction) plan(snapshot *catalog.Snapshot) (tasks []task, moving bool
 		parts = parts[:later]
 	}
 	if tasks = conversions(&relation.Options, parts, c.survey.Sealed); len(tasks) > 0 || c.policy == pagesOnly {
+		return tasks, false
+	}
+	if tasks = c.policy.relayouts(&relation.Options, parts); len(tasks) > 0 {
 		return tasks, false
 	}
 	if tasks = c.policy.merges(&relation.Options, parts, c.store.FullGroupBytes(snapshot, relation)); len(tasks) > 0 || c.moved {

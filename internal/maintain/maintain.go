@@ -26,7 +26,7 @@ const (
 	// maxBackoffTicks is the longest that a table, or the collector, rests after failing.
 	maxBackoffTicks = 64
 	// sweepTicks is how often an idle cluster is looked over all the same, for the files of a
-	// writer that went on after its transaction had ended.
+	// writer that went on after its transaction had ended, and for buckets that have expired.
 	sweepTicks = 600
 	// Collection lists every file, so after one that takes over slowCollection the background
 	// waits collectionRest times as long.
@@ -97,7 +97,7 @@ func (m *Maintainer) Tick(ctx context.Context) (err error) {
 			if part.Run != nil {
 				m.notePages(!survey.Sealed(part.Run))
 			}
-			idle = idle && part.Run == nil && !part.Group.Narrow
+			idle = idle && part.Run == nil && !part.Group.Narrow && part.Group.Layout == relation.Options.Layout
 		}
 		if m.isDue(relation.ID) {
 			due = append(due, relation.ID)

@@ -75,7 +75,7 @@ func conversions(options *catalog.Options, parts []*catalog.Part, sealed func(*c
 // merges leaves alone the groups that have fullBytes.
 func (p policy) merges(options *catalog.Options, parts []*catalog.Part, fullBytes int64) (tasks []task) {
 	open := func(part *catalog.Part) bool {
-		return part.Group != nil && part.Size().Bytes < fullBytes
+		return part.Group != nil && part.Group.Layout == options.Layout && part.Size().Bytes < fullBytes
 	}
 	for _, groups := range stretches(options, parts, open) {
 		for len(groups) > 1 {
@@ -107,6 +107,18 @@ func (p policy) worthMerging(groups []*catalog.Part) (n int) {
 func (p policy) moves(parts []*catalog.Part, space catalog.Space, nodesUp int) (tasks []task) {
 	for _, part := range parts {
 		if g := part.Group; g != nil && (g.Space != space.ID || g.Narrow && nodesUp >= space.Width) {
+			if tasks = append(tasks, task{part}); p == background && len(tasks) == movedGroups {
+				break
+			}
+		}
+	}
+	return tasks
+}
+
+// relayouts rewrites, one by one, the groups that were cut and sorted by earlier options.
+func (p policy) relayouts(options *catalog.Options, parts []*catalog.Part) (tasks []task) {
+	for _, part := range parts {
+		if part.Group != nil && part.Group.Layout != options.Layout {
 			if tasks = append(tasks, task{part}); p == background && len(tasks) == movedGroups {
 				break
 			}

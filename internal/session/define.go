@@ -83,7 +83,7 @@ func (p *Portal) createView(create *bind.CreateView) error {
 	}
 	view := &catalog.Relation{
 		Name: create.Name.Name, SchemaID: schema.ID, Columns: create.Columns,
-		Query: create.Query, SearchPath: slices.Collect(p.searchPath), DependsOn: create.DependsOn,
+		Query: create.Query, SearchPath: slices.Collect(p.searchPath), Sources: create.Sources,
 	}
 	old := p.snapshot.Catalog().Relation(schema.ID, view.Name)
 	if old == nil || !create.Replace {
@@ -134,7 +134,7 @@ func (p *Portal) drop(doomed, unnamed []*catalog.Relation, change catalog.Change
 	const mostListed = 100
 	var lines []string
 	for _, relation := range unnamed[:min(len(unnamed), mostListed)] {
-		lines = append(lines, "drop cascades to "+relation.Kind()+" "+quoteIdentifier(relation.Name))
+		lines = append(lines, "drop cascades to "+relation.Kind()+" "+catalog.QuoteName(relation.Name))
 	}
 	message := sqlerr.New(sqlerr.SuccessfulCompletion, "%s", lines[0])
 	if len(unnamed) > 1 {

@@ -239,10 +239,7 @@ func parseOwnIsolation(c *config, value string) (_ string, err error) {
 	return c.isolation, err
 }
 
-var (
-	pathItem        = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s",]+))\s*(?:,|$)`)
-	plainIdentifier = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
-)
+var pathItem = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s",]+))\s*(?:,|$)`)
 
 func parseSearchPath(c *config, value string) (string, error) {
 	c.searchPath = nil
@@ -255,11 +252,4 @@ func parseSearchPath(c *config, value string) (string, error) {
 		rest = rest[len(item[0]):]
 	}
 	return value, nil
-}
-
-func quoteIdentifier(name string) string {
-	if plainIdentifier.MatchString(name) {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }

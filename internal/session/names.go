@@ -18,6 +18,10 @@ func (n names) Lookup(_ context.Context, name bind.Name) (bind.Entry, error) {
 	return n.portal.lookup(name)
 }
 
+func (n names) Relation(id catalog.ID) *catalog.Relation {
+	return n.portal.snapshot.Catalog().RelationByID(id)
+}
+
 func (n names) View(ctx context.Context, relation *catalog.Relation) (*table.View, error) {
 	n.portal.tables = append(n.portal.tables, relation.ID)
 	return n.portal.snapshot.View(ctx, relation)

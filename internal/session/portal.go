@@ -46,7 +46,8 @@ type Portal struct {
 	formats  Formats
 
 	cursor *cursor
-	done   bool
+	// failed is set if Execute gave an error.
+	done, failed bool
 	// out takes the rows of the current Execute, and sent counts them.
 	out  RowWriter
 	sent int64
@@ -93,7 +94,7 @@ func (s *Session) Bind(name string, statement *Statement, arguments Arguments, f
 
 // Portal finds an open portal.
 func (s *Session) Portal(name string) (*Portal, error) {
-	if p := s.portals[name]; p != nil {
+	if p := s.portals[name]; p != nil && (!s.txn.failed || bind.EndsTransaction(p.statement.tree)) {
 		return p, nil
 	}
 	if s.txn.failed {
@@ -247,6 +248,7 @@ func (p *Portal) Execute(limit int, out RowWriter) (tag string, err error) {
 	if txn := &p.session.txn; reads && txn.store != nil {
 		txn.used = true
 	}
+	p.failed = err != nil
 	return tag, err
 }
 

@@ -47,6 +47,12 @@ func (p *Portal) command() (tag string, err error) {
 		return b.Tag, s.begin(b)
 	case *bind.End:
 		return s.end(b)
+	case *bind.Savepoint:
+		return "SAVEPOINT", s.savepoint(b.Name)
+	case *bind.Release:
+		return "RELEASE", s.release(b.Name)
+	case *bind.RollbackTo:
+		return "ROLLBACK", s.rollbackTo(b.Name)
 	case *bind.Set:
 		return b.Tag, s.set(b, p.inBlock())
 	case *bind.AlterSystem:
@@ -76,8 +82,8 @@ func (p *Portal) command() (tag string, err error) {
 		return p.dropRelations(b)
 	case *bind.Truncate:
 		return "TRUNCATE TABLE", p.truncate(b)
-	case *bind.MoveTable:
-		return "ALTER TABLE", p.moveTable(b)
+	case *bind.Alter:
+		return p.alter(b)
 	case *bind.Command:
 		return b.Tag, p.administer(b)
 	case *bind.Vacuum:

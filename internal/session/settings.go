@@ -197,7 +197,7 @@ func (s *Session) apply(list []bind.Setting, local bool) error {
 			return err
 		}
 		after := s.settings.current
-		if s.txn.used && (after.isolation != before.isolation || before.readOnly && !after.readOnly) {
+		if (s.txn.used || len(s.txn.savepoints) > 0) && (after.isolation != before.isolation || before.readOnly && !after.readOnly) {
 			return sqlerr.New(sqlerr.ActiveSQLTransaction, "%s must be set before any query", name)
 		}
 	}
@@ -212,7 +212,7 @@ func (s *Session) spell(name string, values []string) (string, error) {
 	case name == "search_path":
 		quoted := make([]string, len(values))
 		for i, schema := range values {
-			quoted[i] = quoteIdentifier(schema)
+			quoted[i] = catalog.QuoteName(schema)
 		}
 		values = quoted
 	case len(values) > 1 && name != "datestyle":

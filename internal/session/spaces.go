@@ -112,26 +112,12 @@ func (p *Portal) place(table *catalog.Relation) error {
 	return err
 }
 
-// moveTable sends a table's new rows to another space. Compaction moves the others, while reads
-// and writes go on; the statement waits for that unless it is part of a larger transaction.
-func (p *Portal) moveTable(move *bind.MoveTable) error {
-	if err := p.requireWritable("ALTER TABLE"); err != nil {
-		return err
-	}
+// awaitMove waits while compaction moves a table's rows to its new space, unless the statement is
+// part of a larger transaction. Reads and writes go on meanwhile.
+func (p *Portal) awaitMove(table *catalog.Relation) error {
 	s := p.session
-	table, err := p.relation(move.Name, "relation")
-	if err != nil {
-		return s.failOrSkip(err, move.IfExists && (sqlerr.Is(err, sqlerr.UndefinedTable) || sqlerr.Is(err, sqlerr.InvalidSchemaName)))
-	}
-	if table.IsView() {
-		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", table.Name)
-	}
-	space, err := p.space(move.Space.Value, move.Space.Location)
-	if err != nil {
-		return err
-	}
-	if err := p.snapshot.Alter(func(e *catalog.Edit) error { return e.SetSpace(table, space.ID) }); err != nil || p.requireAlone("") != nil {
-		return err
+	if s.txn.used || p.inBlock() {
+		return nil
 	}
 	if err := p.commitAndGoOn(); err != nil {
 		return err

@@ -36,7 +36,7 @@ var systemTables = map[string]systemTable{
 	"storage_spaces": spacesTable, "clusters": clustersTable, "segment_groups": groupsTable, "segments": segmentsTable, "pages": pagesTable,
 }
 
-var tableOptions = []string{"timekey", "time_bucket", "clustering_key", "segment_size"}
+var tableOptions = []string{"timekey", "time_bucket", "clustering_key", "retention", "segment_size"}
 
 func columnsOf(t types.Type, names ...string) (columns []catalog.Column) {
 	for _, name := range names {

@@ -26,10 +26,11 @@ type transaction struct {
 	store *table.Txn
 	// started is a timestamptz, or zero before the first statement.
 	started int64
-	// block is set by BEGIN. A block that has failed has been rolled back, and only awaits its end.
+	// block is set by BEGIN. A block that has failed has been rolled back, to its last savepoint if any.
 	block, failed bool
 	// used is set once a statement has run on a snapshot.
-	used bool
+	used       bool
+	savepoints []savepoint
 }
 
 // Status is the state of the transaction.
@@ -53,6 +54,11 @@ func (s *Session) Sync() error {
 
 // Fail rolls the transaction back after an error.
 func (s *Session) Fail() {
+	if n := len(s.txn.savepoints); n > 0 {
+		s.returnTo(n - 1)
+		s.txn.failed = true
+		return
+	}
 	block := s.txn.block
 	s.rollback()
 	s.txn.block, s.txn.failed = block, block
@@ -77,11 +83,15 @@ func (s *Session) rollback() {
 	s.settings.endTransaction(false)
 }
 
-// snapshot starts a statement of the transaction.
-func (s *Session) snapshot(ctx context.Context) (*table.Statement, error) {
+func (s *Session) beginStore() {
 	if s.txn.store == nil {
 		s.txn.store = s.engine.Store.Begin()
 	}
+}
+
+// snapshot starts a statement of the transaction.
+func (s *Session) snapshot(ctx context.Context) (*table.Statement, error) {
+	s.beginStore()
 	if s.settings.current.isolation == repeatableRead {
 		s.txn.store.KeepSnapshot()
 	}

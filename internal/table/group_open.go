@@ -76,11 +76,12 @@ func (s *Store) openSegment(ctx context.Context, l layout, ref *SegmentRef) (_ *
 	return reader, slabs, err
 }
 
-// groupKey stands for a group's files, and so changes when a member moves.
+// groupKey stands for a group's files, and so changes when a member moves, and for the columns
+// that it is seen through.
 type groupKey xxh3.Uint128
 
-func keyOf(group *catalog.Group) groupKey {
-	names := make([]byte, 0, 256)
+func keyOf(l layout, group *catalog.Group) groupKey {
+	names := binary.LittleEndian.AppendUint64(make([]byte, 0, 256), l.shape)
 	add := func(id foundation.FileID) {
 		names = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(names, id.Epoch), id.Sequence)
 	}
@@ -105,7 +106,7 @@ func (s *Store) openGroups(ctx context.Context, l layout, parts []*catalog.Part)
 		if part.Group == nil {
 			continue
 		}
-		if _, ok := s.opened.groups.get(keyOf(part.Group)); !ok {
+		if _, ok := s.opened.groups.get(keyOf(l, part.Group)); !ok {
 			unopened = append(unopened, part.Group)
 		}
 	}
@@ -139,7 +140,7 @@ func (s *Store) openAll(ctx context.Context, l layout, groups []*catalog.Group) 
 		if err != nil {
 			return nil, err
 		}
-		opened = append(opened, s.opened.groups.add(keyOf(group), open))
+		opened = append(opened, s.opened.groups.add(keyOf(l, group), open))
 	}
 	return opened, nil
 }
@@ -177,7 +178,7 @@ func interleave(l layout, group *catalog.Group, segments []openSegment) (*openGr
 
 // appendGroup opens a group.
 func (s *Store) appendGroup(ctx context.Context, sources []source, l layout, group *catalog.Group) ([]source, error) {
-	if open, ok := s.opened.groups.get(keyOf(group)); ok {
+	if open, ok := s.opened.groups.get(keyOf(l, group)); ok {
 		return append(sources, open.source), nil
 	}
 	opened, err := s.openAll(ctx, l, []*catalog.Group{group})

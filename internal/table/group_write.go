@@ -45,7 +45,7 @@ type groupWriter struct {
 func (o *output) newGroup(bucket catalog.Bucket) *groupWriter {
 	space := o.to.space
 	width := max(min(space.Width, o.to.placer.Usable()), space.Copies())
-	return &groupWriter{out: o, group: &catalog.Group{Bucket: bucket, Space: space.ID}, width: width}
+	return &groupWriter{out: o, group: &catalog.Group{Bucket: bucket, Space: space.ID, Layout: o.relation.Options.Layout}, width: width}
 }
 
 func (w *groupWriter) isSmall() bool  { return w.files == nil }

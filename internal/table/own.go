@@ -21,14 +21,16 @@ const (
 type layout struct {
 	relation *catalog.Relation
 	columns  []segment.Column
+	// shape is a hash of the columns. What is cached by ordinal serves only layouts of one shape.
+	shape uint64
 }
 
 func layoutOf(relation *catalog.Relation) layout {
 	columns := make([]segment.Column, len(relation.Columns))
 	for i, c := range relation.Columns {
-		columns[i] = segment.Column{ID: c.ID, Type: c.Type}
+		columns[i] = segment.Column{ID: c.ID, Type: c.Type, Missing: c.Missing}
 	}
-	return layout{relation, columns}
+	return layout{relation, columns, shapeOf(columns)}
 }
 
 // ownRows is what a transaction has added to one table.
@@ -62,7 +64,7 @@ func (t *Txn) own(relation *catalog.Relation) *ownRows {
 func (o *ownRows) truncate(n int) {
 	for _, part := range o.parts[n:] {
 		if part.rows != nil {
-			part.rows.Release()
+			o.txn.retire(part.rows)
 		}
 	}
 	o.parts, o.view = o.parts[:n], nil

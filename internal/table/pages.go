@@ -24,6 +24,7 @@ const (
 type runKey struct {
 	tableFile
 	position catalog.Position
+	shape    uint64
 }
 
 // openRun is the pieces of the newest state of a run that was read.
@@ -41,7 +42,7 @@ type piece struct {
 // appendRun opens a run of pages.
 func (s *Store) appendRun(ctx context.Context, sources []source, l layout, part *catalog.Part) ([]source, error) {
 	run := part.Run
-	open := s.opened.runs.add(runKey{tableFile{part.Table, run.Log}, part.Position}, new(openRun))
+	open := s.opened.runs.add(runKey{tableFile{part.Table, run.Log}, part.Position, l.shape}, new(openRun))
 	open.mu.Lock()
 	defer open.mu.Unlock()
 	from, kept := run.Truncated, 0

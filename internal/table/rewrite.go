@@ -15,7 +15,7 @@ import (
 
 // Rewrite replaces parts of a table with new groups of the same rows, and commits that at once.
 // The inputs come from the statement's snapshot, in load order. They are either sealed runs or
-// groups of one bucket, and in a table that keeps its order they are neighbours. If one changes
+// groups of one bucket, or one group of an earlier layout, and in a table that keeps its order they are neighbours. If one changes
 // meanwhile, the error is catalog.ErrInputsChanged. Rewrites may run side by side.
 func (s *Statement) Rewrite(ctx context.Context, relation *catalog.Relation, inputs []*catalog.Part) (err error) {
 	defer sqlerr.Recover(&err)
@@ -32,7 +32,7 @@ func (s *Statement) Rewrite(ctx context.Context, relation *catalog.Relation, inp
 // rewrite writes the rows of parts as new groups, on this node.
 func (t *Txn) rewrite(ctx context.Context, l layout, inputs []*catalog.Part) ([]*catalog.Group, error) {
 	var out sink
-	if group := inputs[0].Group; group != nil {
+	if group := inputs[0].Group; group != nil && group.Layout == l.relation.Options.Layout {
 		out = newStream(t.newTableOutput(ctx, l), group.Bucket)
 	} else {
 		out = t.newLocalSink(ctx, l)
@@ -56,7 +56,7 @@ func (s *Store) readParts(ctx context.Context, l layout, parts []*catalog.Part, 
 		}
 	}
 	keys := clusteringKeys(l.relation)
-	if len(keys) == 0 {
+	if len(keys) == 0 || len(sources) == 1 {
 		reader := newSlabReader(ctx, arena, l)
 		defer reader.close()
 		return reader.copy(slabsOf(sources), add)

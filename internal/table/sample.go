@@ -174,7 +174,7 @@ func (s *Store) pickOn(ctx context.Context, node string, request sampleRequest) 
 
 // serveSample knows nothing of a segment's group, and so leaves damage to the asker.
 func (s *Store) serveSample(ctx context.Context, request sampleRequest) ([]byte, error) {
-	l := layout{&catalog.Relation{ID: request.Table}, []segment.Column{request.Column}}
+	l := layout{relation: &catalog.Relation{ID: request.Table}, columns: []segment.Column{request.Column}}
 	for _, p := range request.Picks {
 		_, slabs, err := s.openSegment(ctx, l, &SegmentRef{Group: &catalog.Group{Segments: []catalog.Segment{p.Segment}}})
 		if err != nil {

@@ -34,7 +34,14 @@ func (s *Statement) table(relation *catalog.Relation) (*catalog.Relation, error)
 	case relation.IsView():
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", relation.Name)
 	}
-	return s.catalog.Current(relation)
+	relation, err := s.catalog.Current(relation)
+	if err != nil {
+		return nil, err
+	}
+	if own := s.txn.tables[relation.ID]; own != nil {
+		return relation, own.follow(relation)
+	}
+	return relation, nil
 }
 
 // View reads a table, with the rows that the transaction has added to it.
@@ -63,6 +70,14 @@ func (s *Statement) Alter(change catalog.Change) error {
 	after, err := t.store.catalog.Preview(before, change)
 	if err != nil {
 		return err
+	}
+	for id, own := range t.tables {
+		if was, now := before.RelationByID(id), after.RelationByID(id); was != nil && now != nil && was.Revision != now.Revision {
+			if err := own.follow(was); err != nil {
+				return err
+			}
+			own.adopt(now)
+		}
 	}
 	t.changes = append(t.changes, change)
 	t.preview, t.previewBase, s.catalog = after, s.base, after

@@ -10,6 +10,7 @@ import (
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/foundation"
 	"github.com/basalt/basalt/internal/storage/page"
+	"github.com/basalt/basalt/internal/vector"
 )
 
 var errEnded = sqlerr.New(sqlerr.NoActiveSQLTransaction, "the transaction has ended")
@@ -31,6 +32,10 @@ type Txn struct {
 	tables    map[catalog.ID]*ownRows
 	truncated []catalog.ID
 	arena     *memory.Arena
+
+	// retired has the pages that only savepoints still need.
+	savepoints []*Savepoint
+	retired    []*vector.Batch
 
 	// lots has the files of the transaction's writers, which run on whichever goroutine. Those
 	// of this node take their names from names.

@@ -88,7 +88,7 @@ func newView(store *Store, relation *catalog.Relation, sources []source, earlier
 	for _, slab := range v.slabs {
 		v.rows += int64(slab.Rows())
 	}
-	if earlier != nil && earlier.estimates.serve(v) {
+	if earlier != nil && earlier.estimates.serve(v) && layoutOf(earlier.relation).shape == layoutOf(relation).shape {
 		v.estimates = earlier.estimates
 	} else {
 		v.estimates = newEstimates(v)

@@ -48,6 +48,8 @@ type Catalog interface {
 	// Lookup finds a name, on the search path if it has no schema. It returns the zero Entry
 	// if there is no such relation or schema.
 	Lookup(ctx context.Context, name Name) (Entry, error)
+	// Relation finds a table or view by its ID, or returns nil.
+	Relation(id catalog.ID) *catalog.Relation
 	// View reads a table in the statement's snapshot.
 	View(ctx context.Context, relation *catalog.Relation) (*table.View, error)
 	// ResolveFile returns the path at which to read a file of the server, if the session may.

@@ -30,6 +30,8 @@ func (c oneTable) Lookup(_ context.Context, name Name) (Entry, error) {
 
 func (c oneTable) View(context.Context, *catalog.Relation) (*table.View, error) { return c.view, nil }
 
+func (oneTable) Relation(catalog.ID) *catalog.Relation { return nil }
+
 func (oneTable) ResolveFile(string) (string, error) { return "", sqlerr.Unsupported("a file") }
 
 func newContext(t testing.TB) *Context {

@@ -33,8 +33,8 @@ type binder struct {
 	statement parse.Statement
 	columns   *plan.Columns
 	facts     map[expr.ColumnID]*facts
-	// dependsOn lists the tables and views that the statement itself names.
-	dependsOn []catalog.ID
+	// named lists the tables and views that a view's query names, while the view is being made.
+	named []namedRelation
 	// respellings is set while text that is to be stored is bound. Its keys are locations.
 	respellings map[int32]respelling
 

@@ -24,13 +24,6 @@ type Option struct {
 	Location int
 }
 
-// MoveTable is ALTER TABLE ... SET (storagespace = ...).
-type MoveTable struct {
-	Name     Name
-	IfExists bool
-	Space    Option
-}
-
 func bindCommand(c *parse.Command) *Command {
 	command, seen := &Command{Command: c}, map[string]bool{}
 	for _, option := range c.Options {
@@ -64,15 +57,4 @@ func (c *Command) Option(name string) (option Option, ok bool) {
 		return c.Given[i], true
 	}
 	return option, false
-}
-
-func bindAlterTable(s *ast.AlterTableStmt) *MoveTable {
-	refuseIf(s.Objtype != ast.ObjectType_OBJECT_TABLE, noLocation, "ALTER "+strings.TrimPrefix(s.Objtype.String(), "OBJECT_"))
-	change := s.Cmds[0].GetAlterTableCmd()
-	options := change.GetDef().GetList().GetItems()
-	if len(s.Cmds) != 1 || change.Subtype != ast.AlterTableType_AT_SetRelOptions || len(options) != 1 ||
-		options[0].GetDefElem().Defname != "storagespace" || options[0].GetDefElem().Defnamespace != "" {
-		fail(noLocation, sqlerr.Unsupported("this form of ALTER TABLE").WithHint("ALTER TABLE can SET (storagespace = 'name')."))
-	}
-	return &MoveTable{Name: nameOf(s.Relation), IfExists: s.MissingOk, Space: bindOption(options[0].GetDefElem())}
 }

@@ -18,6 +18,13 @@ type Begin struct {
 // End is COMMIT or ROLLBACK. With Chain, a new block starts in the same modes.
 type End struct{ Commit, Chain bool }
 
+// Savepoint is SAVEPOINT, Release is RELEASE, and RollbackTo is ROLLBACK TO.
+type (
+	Savepoint  struct{ Name string }
+	Release    struct{ Name string }
+	RollbackTo struct{ Name string }
+)
+
 // Setting gives a setting a list of values, or its first value again if the list is nil.
 type Setting struct {
 	Name   string
@@ -65,10 +72,12 @@ func Controls(s parse.Statement) bool {
 // Shows reports whether a statement is SHOW.
 func Shows(s parse.Statement) bool { return s.Node.GetVariableShowStmt() != nil }
 
-// EndsTransaction reports whether a statement is COMMIT or ROLLBACK, which a failed transaction accepts.
+// EndsTransaction reports whether a statement is COMMIT, ROLLBACK or ROLLBACK TO, which a
+// failed transaction accepts.
 func EndsTransaction(s parse.Statement) bool {
 	kind := s.Node.GetTransactionStmt().GetKind()
-	return kind == ast.TransactionStmtKind_TRANS_STMT_COMMIT || kind == ast.TransactionStmtKind_TRANS_STMT_ROLLBACK
+	return kind == ast.TransactionStmtKind_TRANS_STMT_COMMIT || kind == ast.TransactionStmtKind_TRANS_STMT_ROLLBACK ||
+		kind == ast.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO
 }
 
 func bindTransaction(s *ast.TransactionStmt) Bound {
@@ -81,8 +90,12 @@ func bindTransaction(s *ast.TransactionStmt) Bound {
 		return &End{Commit: true, Chain: s.Chain}
 	case ast.TransactionStmtKind_TRANS_STMT_ROLLBACK:
 		return &End{Chain: s.Chain}
-	case ast.TransactionStmtKind_TRANS_STMT_SAVEPOINT, ast.TransactionStmtKind_TRANS_STMT_RELEASE, ast.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
-		panic(sqlerr.Unsupported("SAVEPOINT"))
+	case ast.TransactionStmtKind_TRANS_STMT_SAVEPOINT:
+		return &Savepoint{Name: s.SavepointName}
+	case ast.TransactionStmtKind_TRANS_STMT_RELEASE:
+		return &Release{Name: s.SavepointName}
+	case ast.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
+		return &RollbackTo{Name: s.SavepointName}
 	}
 	panic(sqlerr.Unsupported("two-phase commit"))
 }

@@ -46,11 +46,11 @@ type CreateTable struct {
 
 // CreateView is CREATE VIEW.
 type CreateView struct {
-	Name      Name
-	Replace   bool
-	Columns   []catalog.Column
-	Query     string
-	DependsOn []catalog.ID
+	Name    Name
+	Replace bool
+	Columns []catalog.Column
+	Query   string
+	Sources []catalog.Source
 }
 
 // DropRelations is DROP TABLE or DROP VIEW. Kind is as catalog.Relation spells it.
@@ -116,12 +116,16 @@ func (b *binder) bindCreateTable(s *ast.CreateStmt) *CreateTable {
 	return create
 }
 
-func (b *binder) bindColumnDefinition(def *ast.ColumnDef) catalog.Column {
-	refuseIf(def.Compression != "" || def.StorageName != "" || len(def.Fdwoptions) > 0, def.Location, "a column's storage option")
-	if collate := def.CollClause; collate != nil {
+func refuseCollation(collate *ast.CollateClause) {
+	if collate != nil {
 		names := stringsOf(collate.Collname)
 		refuseIf(!slices.Contains([]string{"C", "POSIX", "default"}, names[len(names)-1]), collate.Location, `a collation other than "C"`)
 	}
+}
+
+func (b *binder) bindColumnDefinition(def *ast.ColumnDef) catalog.Column {
+	refuseIf(def.Compression != "" || def.StorageName != "" || len(def.Fdwoptions) > 0, def.Location, "a column's storage option")
+	refuseCollation(def.CollClause)
 	column := catalog.Column{Name: def.Colname, Type: bindType(def.TypeName)}
 	var nullable, hasDefault bool
 	for _, node := range def.Constraints {
@@ -204,7 +208,7 @@ func (b *binder) bindCreateView(s *ast.ViewStmt) *CreateView {
 	text := b.textToStore(b.statement.ViewQuery(), func() { query = b.bindSelect(s.Query) })
 	return &CreateView{
 		Name: newRelation(s.View), Replace: s.Replace, Columns: columnsOfFields(query.Fields, s.Aliases),
-		Query: text, DependsOn: slices.Compact(slices.Sorted(slices.Values(b.dependsOn))),
+		Query: text, Sources: b.sources(),
 	}
 }
 

@@ -16,7 +16,7 @@ func (b *binder) lookup(rv *ast.RangeVar) Entry {
 	refuseIf(rv.Catalogname != "" && rv.Catalogname != b.Env.Database, rv.Location, "a reference to another database")
 	name := nameOf(rv)
 	var entry Entry
-	if b.view != nil && name.Schema == "" {
+	if b.view != nil {
 		entry = b.lookupForView(name)
 	} else {
 		entry = must(b.Catalog.Lookup(b.Ctx, name))
@@ -25,17 +25,6 @@ func (b *binder) lookup(rv *ast.RangeVar) Entry {
 		failf(rv.Location, sqlerr.UndefinedTable, `relation "%s" does not exist`, strings.TrimPrefix(name.Schema+"."+name.Name, "."))
 	}
 	return entry
-}
-
-// lookupForView finds what a name meant when the view was made, whatever has been made since.
-func (b *binder) lookupForView(name Name) Entry {
-	for _, name.Schema = range b.view.SearchPath {
-		entry := must(b.Catalog.Lookup(b.Ctx, name))
-		if entry.System != nil || entry.Relation != nil && slices.Contains(b.view.DependsOn, entry.Relation.ID) {
-			return entry
-		}
-	}
-	return Entry{}
 }
 
 // bindRelation binds a name in FROM. ONLY changes nothing, since no table inherits from another.
@@ -55,8 +44,12 @@ func (b *binder) bindRelation(rv *ast.RangeVar) (src *source) {
 	default:
 		src = b.scanTable(relation)
 	}
-	if entry.Relation != nil && b.view == nil && !slices.Contains(b.dependsOn, entry.Relation.ID) {
-		b.dependsOn = append(b.dependsOn, entry.Relation.ID)
+	switch {
+	case entry.Relation == nil:
+	case b.view != nil:
+		src.columns = columnsAsViewKnows(b.view, entry.Relation, src.columns)
+	case b.respellings != nil:
+		b.named = append(b.named, namedRelation{entry, src.node})
 	}
 	if t := src.name(rv.Relname, rv.Alias); rv.Alias == nil {
 		t.schema = entry.Schema
@@ -115,8 +108,7 @@ func (b *binder) expandView(view *catalog.Relation) (src *source) {
 	b.inStoredText(view, func() { src = sourceOf(b.bindQuery(parseQuery(view.Query), false)) })
 	b.openViews = b.openViews[:len(b.openViews)-1]
 
-	// A star in the text means more columns if a view beneath has since been replaced by a wider
-	// one, or a file's header has changed.
+	// A star in the text means more columns if a file's header has changed.
 	matches := len(src.columns) == len(view.Columns)
 	for i := 0; matches && i < len(view.Columns); i++ {
 		c, stored := src.columns[i], view.Columns[i]

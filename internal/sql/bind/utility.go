@@ -57,7 +57,11 @@ func (b *binder) bindUtility(node *ast.Node) Bound {
 	case *ast.Node_DropStmt:
 		return bindDrop(n.DropStmt)
 	case *ast.Node_AlterTableStmt:
-		return bindAlterTable(n.AlterTableStmt)
+		return b.bindAlterTable(n.AlterTableStmt)
+	case *ast.Node_RenameStmt:
+		return b.bindRename(n.RenameStmt)
+	case *ast.Node_AlterObjectSchemaStmt:
+		return b.bindSetSchema(n.AlterObjectSchemaStmt)
 	case *ast.Node_TruncateStmt:
 		return bindTruncate(n.TruncateStmt)
 	case *ast.Node_CopyStmt:
@@ -72,7 +76,7 @@ func (b *binder) bindUtility(node *ast.Node) Bound {
 
 // commandNames has the statements whose node is not named as users know them.
 var commandNames = map[string]string{
-	"Index": "CREATE INDEX", "Rename": "ALTER ... RENAME", "CreateSeq": "CREATE SEQUENCE", "CreateTrig": "CREATE TRIGGER",
+	"Index": "CREATE INDEX", "CreateSeq": "CREATE SEQUENCE", "CreateTrig": "CREATE TRIGGER",
 	"Grant": "GRANT or REVOKE", "CreateEnum": "CREATE TYPE", "CompositeType": "CREATE TYPE", "CheckPoint": "CHECKPOINT",
 	"Define": "CREATE of a type, operator, aggregate or collation", "Rule": "CREATE RULE", "ConstraintsSet": "SET CONSTRAINTS",
 }

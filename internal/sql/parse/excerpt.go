@@ -19,6 +19,19 @@ func (s Statement) Default(from, to int32) Excerpt {
 	return s.after("default", int(from), min(int(to), s.offset), true)
 }
 
+// DefaultAround is the expression of a SET DEFAULT, given any location within it.
+func (s Statement) DefaultAround(location int32) Excerpt {
+	k, from := skimmer{sql: s.Text}, 0
+	for previous := ""; k.next() != tokenEnd && s.start()+k.start < int(location); {
+		word := k.sql[k.start:k.end]
+		if strings.EqualFold(word, "default") && strings.EqualFold(previous, "set") {
+			from = k.start
+		}
+		previous = word
+	}
+	return s.after("default", s.start()+from, s.offset, true)
+}
+
 func (s Statement) start() int { return s.offset - len(s.Text) }
 
 // after returns the tokens that follow a reserved word between two locations.

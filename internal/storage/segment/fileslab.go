@@ -5,7 +5,6 @@ import (
 
 	"github.com/basalt/basalt/internal/storage/blob"
 	"github.com/basalt/basalt/internal/storage/encoding"
-	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
 )
 
@@ -15,6 +14,7 @@ type fileSlab struct {
 	segment *Reader
 	file    blob.Redundant
 	number  int
+	columns []Column
 	places  []int // of each column among the stored ones, or -1
 }
 
@@ -26,13 +26,13 @@ func (s *fileSlab) Stats(ordinal int) *encoding.Stats {
 	if place := s.places[ordinal]; place >= 0 {
 		return &s.chunks[place].stats
 	}
-	return &encoding.Stats{Rows: s.rows, Nulls: s.rows, Min: types.Null, Max: types.Null}
+	return &s.segment.missingChunk(s.columns[ordinal], s.rows).stats
 }
 
 func (s *fileSlab) Chunk(ctx context.Context, ordinal int) (data []byte, release func(), err error) {
 	place := s.places[ordinal]
 	if place < 0 {
-		return encoding.AppendNulls(nil, s.rows), func() {}, nil
+		return s.segment.missingChunk(s.columns[ordinal], s.rows).data, func() {}, nil
 	}
 	r, chunk := s.segment, &s.chunks[place]
 	if data, release, ok := chunk.slot.Get(); ok {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/basalt/basalt/internal/sqlerr"
 	"github.com/basalt/basalt/internal/storage/blob"
@@ -24,6 +25,7 @@ type Reader struct {
 	columns  []Column
 	slabs    []storedSlab
 	sketches [][]byte // as stored, which for few values is far smaller
+	missing  sync.Map // of missingKey to *missingChunk
 }
 
 type storedSlab struct {
@@ -169,7 +171,7 @@ func (r *Reader) Close() {
 }
 
 // Slabs returns the segment's slabs with the given columns, which are found by ID and have their
-// stored types. A column that the segment lacks is NULL.
+// stored types. A column that the segment lacks has its Missing value.
 func (r *Reader) Slabs(columns []Column) []Slab { return r.SlabsFrom(r.file, columns) }
 
 // SlabsFrom is Slabs for a caller who knows better where the bytes are by now. All share the cache.
@@ -180,7 +182,7 @@ func (r *Reader) SlabsFrom(file blob.Redundant, columns []Column) []Slab {
 	}
 	views, slabs := make([]fileSlab, len(r.slabs)), make([]Slab, len(r.slabs))
 	for i := range views {
-		views[i] = fileSlab{&r.slabs[i], r, file, i, places}
+		views[i] = fileSlab{&r.slabs[i], r, file, i, columns, places}
 		slabs[i] = &views[i]
 	}
 	return slabs

@@ -19,6 +19,8 @@ type Identity [16]byte
 type Column struct {
 	ID   uint32
 	Type types.Type
+	// Missing is the value of rows that were stored before the column was added. Files do not hold it.
+	Missing *Constant `json:",omitempty"`
 }
 
 // Slab is a run of rows, stored as one chunk for each column. It is safe for concurrent use.
