@@ -152,7 +152,7 @@ func (b *binder) changeType(a *Alteration, command *ast.AlterTableCmd, retyped [
 	old := operand{Expr: b.valueOf(src.columns[ordinal], b.scope.level), provenance: src.columns[ordinal].provenance}
 	if def.RawDefault != nil {
 		old = b.bindExpr(def.RawDefault)
-		refuseIf(old.Any(func(e *expr.Expr) bool { return e.Op == expr.OpSubquery }), locationOf(def.RawDefault), "a subquery in USING")
+		refuseIf(old.Any(func(e *expr.Expr) bool { return e.Subquery != nil }), locationOf(def.RawDefault), "a subquery in USING")
 		for _, name := range retyped {
 			refuseIf(src.columns[a.ordinal(name)].value != nil, locationOf(def.RawDefault), "USING a column whose type the same statement changes")
 		}

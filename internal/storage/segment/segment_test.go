@@ -23,7 +23,7 @@ const testName = "some.segment"
 
 var (
 	testIdentity = Identity{1, 2, 3}
-	testColumns  = []Column{{7, types.Int8}, {3, types.Text}, {9, types.NumericOf(30, 2)}, {10, types.Float8}}
+	testColumns  = []Column{{ID: 7, Type: types.Int8}, {ID: 3, Type: types.Text}, {ID: 9, Type: types.NumericOf(30, 2)}, {ID: 10, Type: types.Float8}}
 )
 
 func testBatch(rows int) *vector.Batch {
@@ -110,7 +110,7 @@ func TestRoundTrip(t *testing.T) {
 		t.Fatalf("opened with %v", err)
 	}
 	// Columns are found by ID, and one that was never stored is NULL.
-	columns, sources := []Column{testColumns[3], {99, types.Text}, testColumns[1], testColumns[0], testColumns[2]}, []int{3, -1, 1, 0, 2}
+	columns, sources := []Column{testColumns[3], {ID: 99, Type: types.Text}, testColumns[1], testColumns[0], testColumns[2]}, []int{3, -1, 1, 0, 2}
 	slabs := r.Slabs(columns)
 	for n, rows := range slabRows {
 		batch := testBatch(rows)
