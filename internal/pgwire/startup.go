@@ -2,11 +2,13 @@ package pgwire
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -71,8 +73,7 @@ func (c *conn) start(version uint32, packet []byte, trusted bool) error {
 	if err != nil {
 		return err
 	}
-	// A password or a database that has just changed on another node must count here.
-	if _, err := c.server.engine.Store.Confirm(c.ctx); err != nil {
+	if err := c.confirmDefinitions(); err != nil {
 		return err
 	}
 	if !trusted {
@@ -156,4 +157,19 @@ func readOptions(options string) (map[string]string, error) {
 		settings[strings.ToLower(strings.ReplaceAll(name[2:], "-", "_"))] = value
 	}
 	return settings, nil
+}
+
+// confirmTimeout outlasts an election, but not a client's patience with a login.
+const confirmTimeout = 10 * time.Second
+
+// confirmDefinitions makes a password or a database that has just changed on another node count here.
+func (c *conn) confirmDefinitions() error {
+	ctx, cancel := context.WithTimeout(c.ctx, confirmTimeout)
+	defer cancel()
+	_, err := c.server.engine.Store.Confirm(ctx)
+	if err != nil && c.ctx.Err() == nil && ctx.Err() != nil {
+		return sqlerr.New(sqlerr.CannotConnectNow, "the cluster's metadata cannot be reached").
+			WithHint("Too many of the admin nodes are down, or this node is cut off from them.")
+	}
+	return err
 }

@@ -127,6 +127,9 @@ func TestNodesFollowTheOnlyAdminToANewAddress(t *testing.T) {
 	invitation := c.Invitation("a", c.Serve("a", clustertest.Flags("a", allRoles, onLoopback...)...))
 	c.Serve("b", clustertest.Flags("b", "sql", invitation...)...)
 	c.Stop("a")
+	if _, err := pgconn.Connect(t.Context(), c.URL("b")); err == nil || !strings.Contains(err.Error(), "metadata cannot be reached") {
+		t.Errorf("with no admin node: %v", err)
+	}
 	c.Stop("b")
 	moved := clustertest.FreeAddress(t)
 	c.Serve("a", "--admin-addr", moved)
