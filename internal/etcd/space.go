@@ -8,8 +8,9 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// quotaBytes is the largest database that etcd's makers advise.
-var quotaBytes int64 = 8 << 30
+// quotaBytes is etcd's default. With any other, etcd maps that much at once, and its file then
+// grows in steps of 16 MiB however little it holds.
+var quotaBytes int64 = 2 << 30
 
 // makeRoom lifts the alarm with which etcd refuses all writes once this member has met its quota.
 // There is no port through which an administrator could.
