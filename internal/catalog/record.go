@@ -159,6 +159,8 @@ func (e *Edit) replay(w Write) error {
 		o = new(User)
 	case string(kindSettings):
 		o = new(Settings)
+	case string(kindLocks):
+		o = new(locks)
 	case string(kindSpace):
 		o = new(StorageSpace)
 	case string(kindCluster):

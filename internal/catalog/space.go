@@ -147,7 +147,7 @@ func (s *Snapshot) TablesIn(space ID) (tables []*Relation) {
 			continue
 		}
 		in := table.SpaceID == space
-		for part := range s.Contents(table.ID).Parts() {
+		for part := range s.Contents(table.ID).Units() {
 			in = in || part.SpaceID() == space
 		}
 		if in {

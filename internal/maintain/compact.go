@@ -34,6 +34,9 @@ type compaction struct {
 	// moved is set once groups have been moved. One round of that is all, since a group may come
 	// out as narrow as it was.
 	moved bool
+	// contended is set once a race is lost. Deletes and updates then wait for each round, since they
+	// could win every time.
+	contended bool
 }
 
 // compactAll compacts some tables, as many at a time as there are Loaders, and returns the outcome
@@ -64,7 +67,9 @@ func (c *compaction) run(ctx context.Context) (err error) {
 		if err := c.expire(ctx); err != nil {
 			return err
 		}
-		if worked, err := c.round(ctx); err != nil || !worked {
+		if worked, err := c.round(ctx); errors.Is(err, table.ErrBusy) {
+			return nil
+		} else if err != nil || !worked {
 			return err
 		}
 	}
@@ -95,11 +100,18 @@ func (c *compaction) plan(snapshot *catalog.Snapshot) (tasks []task, moving bool
 // round plans on one snapshot, and reports whether there was anything to do.
 func (c *compaction) round(ctx context.Context) (bool, error) {
 	// Most tables need nothing, and should cost the other nodes nothing.
-	if tasks, _ := c.plan(c.store.Catalog()); len(tasks) == 0 {
+	known := c.store.Catalog()
+	if tasks, _ := c.plan(known); len(tasks) == 0 {
 		return false, nil
 	}
 	txn := c.store.Begin()
 	defer txn.Rollback()
+	still := c.contended || c.store.BeingChanged(c.id)
+	if still {
+		if err := txn.Still(ctx, known.RelationByID(c.id)); err != nil {
+			return false, err
+		}
+	}
 	statement, err := txn.Statement(ctx)
 	if err != nil {
 		return false, err
@@ -127,7 +139,9 @@ func (c *compaction) round(ctx context.Context) (bool, error) {
 	running.Wait()
 	for _, err := range failures {
 		// A lost race is planned again in the next round.
-		if err != nil && !errors.Is(err, catalog.ErrInputsChanged) {
+		if errors.Is(err, catalog.ErrInputsChanged) {
+			c.contended, c.moved = true, c.moved && still
+		} else if err != nil {
 			return false, err
 		}
 	}

@@ -97,7 +97,7 @@ func (m *Maintainer) Tick(ctx context.Context) (err error) {
 			if part.Run != nil {
 				m.notePages(!survey.Sealed(part.Run))
 			}
-			idle = idle && part.Run == nil && !part.Group.Narrow && part.Group.Layout == relation.Options.Layout
+			idle = idle && part.Run == nil && !part.Group.Narrow && !background.worthFolding(part) && part.Group.Layout == relation.Options.Layout
 		}
 		if m.isDue(relation.ID) {
 			due = append(due, relation.ID)

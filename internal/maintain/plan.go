@@ -21,6 +21,10 @@ const (
 	leastGrowth = 32
 	// movedGroups is how many the background moves at a time, so that other work gets its turn.
 	movedGroups = 8
+	// A group's deltas are folded in once the fraction 1/foldShare of its rows has changed. The
+	// background also waits for foldRows, lest a few busy rows be rewritten every second.
+	foldShare = 5
+	foldRows  = 1024
 )
 
 // policy says which groups are worth merging.
@@ -102,11 +106,31 @@ func (p policy) worthMerging(groups []*catalog.Part) (n int) {
 	return n
 }
 
-// moves rewrites the groups of another storage space than the table's, and narrow groups once
-// enough nodes are up.
+// worthFolding reports whether a group should be rewritten for its deltas.
+func (p policy) worthFolding(part *catalog.Part) bool {
+	deleted, updated := part.Changed()
+	size, changed := part.Size(), deleted+updated
+	if changed*foldShare >= size.Rows+deleted && (changed >= foldRows || size.Rows == 0) {
+		return true
+	}
+	return p == thorough && changed > 0 && (size.Bytes < smallBytes || changed*foldShare >= size.Rows+deleted)
+}
+
+// strays reports whether a file of the part is in another storage space than the given one.
+func strays(part *catalog.Part, space catalog.ID) bool {
+	for unit := range part.Units() {
+		if unit.SpaceID() != space {
+			return true
+		}
+	}
+	return false
+}
+
+// moves rewrites single groups: those of another storage space than the table's, narrow ones once
+// enough nodes are up, and those that have changed much.
 func (p policy) moves(parts []*catalog.Part, space catalog.Space, nodesUp int) (tasks []task) {
 	for _, part := range parts {
-		if g := part.Group; g != nil && (g.Space != space.ID || g.Narrow && nodesUp >= space.Width) {
+		if g := part.Group; g != nil && (strays(part, space.ID) || p.worthFolding(part) || g.Narrow && nodesUp >= space.Width) {
 			if tasks = append(tasks, task{part}); p == background && len(tasks) == movedGroups {
 				break
 			}

@@ -41,10 +41,11 @@ func holdingsOf(part *catalog.Part) (list []holding) {
 	return list
 }
 
+// parts yields the files of deltas too, each as a part of its own.
 func parts(snapshot *catalog.Snapshot) iter.Seq2[*catalog.Relation, *catalog.Part] {
 	return func(yield func(*catalog.Relation, *catalog.Part) bool) {
 		for relation, contents := range snapshot.Stored() {
-			for part := range contents.Parts() {
+			for part := range contents.Units() {
 				if !yield(relation, part) {
 					return
 				}

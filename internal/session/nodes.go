@@ -86,7 +86,7 @@ func (p *Portal) requireDispensable(name string) error {
 		return part.Group.Stored().Tolerance(func(m catalog.Member) bool { return lost(m.Node) }) >= 0
 	}
 	for table, contents := range snapshot.Stored() {
-		for part := range contents.Parts() {
+		for part := range contents.Units() {
 			if survives(part, dropped) && !survives(part, func(node string) bool { return node == name || dropped(node) }) {
 				return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop node %q, because rows of table %q would be lost", name, table.Name).
 					WithHint("Start the node and drain it. If it is gone for good, truncate or drop the table first.")

@@ -80,7 +80,7 @@ func listClusters(_ context.Context, p *Portal) (rows [][]types.Value) {
 func (p *Portal) inspect(ctx context.Context, groups bool) []repair.PartHealth {
 	snapshot := p.snapshot.Catalog()
 	return p.session.engine.Repairer.Inspect(ctx, snapshot, func(part *catalog.Part) bool {
-		return (part.Group != nil) == groups && snapshot.SchemaByID(snapshot.RelationByID(part.Table).SchemaID).DatabaseID == p.session.database.ID
+		return !part.IsDelta && (part.Group != nil) == groups && snapshot.SchemaByID(snapshot.RelationByID(part.Table).SchemaID).DatabaseID == p.session.database.ID
 	})
 }
 

@@ -7,6 +7,7 @@ type commit struct {
 	// node holds the lots, and the logs of the pages.
 	node    string
 	lots    []lot
+	claims  []catalog.Claim
 	changes []catalog.Change
 	appends []addition
 
@@ -32,6 +33,9 @@ func (c *commit) apply(e *catalog.Edit) (err error) {
 		if l.Epoch != epoch {
 			return catalog.ErrFenced
 		}
+	}
+	if err := release(e, c.claims); err != nil {
+		return err
 	}
 	for _, change := range c.changes {
 		if err := change(e); err != nil {

@@ -140,7 +140,7 @@ func (g *groupStore) storedBytes(snapshot *catalog.Snapshot, space catalog.ID) m
 
 func usageOf(contents *catalog.Contents) *tableUsage {
 	usage := &tableUsage{contents, map[spaceNode]int64{}}
-	for part := range contents.Parts() {
+	for part := range contents.Units() {
 		if part.Group == nil {
 			continue
 		}

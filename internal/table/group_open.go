@@ -35,7 +35,8 @@ func (r *SegmentRef) Nodes() (nodes []string) {
 
 // Place is where a slab is stored.
 type Place struct {
-	// Segment is nil for pages and a transaction's own rows. In a view, a segment has one pointer.
+	// Segment is nil for pages, and for slabs with changes that are not committed. In a view, a
+	// segment has one pointer.
 	Segment *SegmentRef
 	// Slab counts within the segment.
 	Slab int
@@ -48,11 +49,15 @@ func placesOf(sources []source) (places []Place) {
 	return places
 }
 
-// OpenSlabs returns a segment's slabs, on any node and with no look at the catalog. Whoever has the
-// view that ref came from keeps its files.
+// OpenSlabs returns a segment's slabs with their deltas, on any node and with no look at the catalog.
+// Whoever has the view that ref came from keeps its files.
 func (s *Store) OpenSlabs(ctx context.Context, relation *catalog.Relation, ref *SegmentRef) ([]segment.Slab, error) {
-	_, slabs, err := s.openSegment(ctx, layoutOf(relation), ref)
-	return slabs, err
+	l := layoutOf(relation)
+	_, slabs, err := s.openSegment(ctx, l, ref)
+	if err != nil {
+		return nil, err
+	}
+	return s.amendSegment(ctx, l, ref, slabs)
 }
 
 func (s *Store) openSegment(ctx context.Context, l layout, ref *SegmentRef) (_ *segment.Reader, _ []segment.Slab, err error) {

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/storage/blob"
+	"github.com/basalt/basalt/internal/storage/delta"
 	"github.com/basalt/basalt/internal/storage/encoding"
 	"github.com/basalt/basalt/internal/storage/foundation"
 	"github.com/basalt/basalt/internal/storage/segment"
@@ -18,6 +20,12 @@ type source struct {
 	places    []Place
 	slabs     []segment.Slab
 	addSketch func(sketch *encoding.Sketch, ordinal int)
+
+	// origin has the slabs from its position first on. They show layers, which delete some rows.
+	origin
+	first   int64
+	layers  []*delta.Changes
+	deleted int64
 }
 
 func slabsOf(sources []source) []segment.Slab {
@@ -35,6 +43,8 @@ type opened struct {
 	groups   sharedMap[groupKey, *openGroup]
 	segments sharedMap[foundation.FileID, *segment.Reader]
 	runs     sharedMap[runKey, *openRun]
+	// amendments has a group under its first file alone.
+	amendments sharedMap[runKey, *amendments]
 }
 
 // tableFile is a table's share of a file.
@@ -44,7 +54,7 @@ type tableFile struct {
 }
 
 // prune forgets dead files, and views that hold on to them.
-func (o *opened) prune(newest *catalog.Snapshot, dead func(foundation.FileID) bool) {
+func (o *opened) prune(cache *blob.Cache, newest *catalog.Snapshot, dead func(foundation.FileID) bool) {
 	o.views.deleteIf(func(id catalog.ID, view *View) bool {
 		files := filesOf(view.sources)
 		outdated := view.contents != newest.Contents(id) || newest.RelationByID(id) == nil
@@ -56,6 +66,12 @@ func (o *opened) prune(newest *catalog.Snapshot, dead func(foundation.FileID) bo
 			reader.Close()
 		}
 		return dead(id)
+	})
+	o.amendments.deleteIf(func(key runKey, a *amendments) bool {
+		if dead(key.file) {
+			a.drop(cache)
+		}
+		return dead(key.file)
 	})
 	o.runs.deleteIf(func(key runKey, _ *openRun) bool { return dead(key.file) })
 }

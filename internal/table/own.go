@@ -95,10 +95,11 @@ func (o *ownRows) addRows(ctx context.Context, rows *vector.Batch) error {
 			return nil
 		}
 	}
-	if len(pages) == maxOwnPages {
+	// An open changer names rows by their places in these pages.
+	if len(pages) >= maxOwnPages && len(o.txn.changers) == 0 {
 		groups, err := fill(o.txn.newSink(ctx, o.layout), func(add func(*vector.Batch) error) error {
 			for _, page := range pages {
-				if err := add(page.rows); err != nil {
+				if err := o.txn.eachEditedRow(ctx, o.layout, page, add); err != nil {
 					return err
 				}
 			}
@@ -125,6 +126,7 @@ func (o *ownRows) extend(ctx context.Context, base *View) (*View, error) {
 	store, sources := o.txn.store, slices.Clone(base.sources)
 	for _, part := range o.parts {
 		var err error
+		start := len(sources)
 		if part.group != nil {
 			sources, err = store.appendGroup(ctx, sources, o.layout, part.group)
 		} else if part.encoded == nil {
@@ -134,6 +136,7 @@ func (o *ownRows) extend(ctx context.Context, base *View) (*View, error) {
 			return nil, err
 		}
 		sources = append(sources, part.encoded...)
+		locate(sources[start:], origin{own: part}, 0)
 	}
 	o.view, o.base = newView(store, base.relation, sources, base), base
 	return o.view, nil

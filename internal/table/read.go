@@ -9,7 +9,7 @@ import (
 	"github.com/basalt/basalt/internal/vector"
 )
 
-// slabReader decodes whole rows, for rewriting them.
+// slabReader decodes the whole rows that are not deleted, for rewriting them.
 type slabReader struct {
 	layout
 	ctx      context.Context
@@ -19,6 +19,8 @@ type slabReader struct {
 	slabs     []segment.Slab // those still to be opened
 	releases  []func()
 	row, rows int
+	// live has the rows of the open slab that are not deleted, or is empty if that is all.
+	live vector.Mask
 }
 
 func newSlabReader(ctx context.Context, arena *memory.Arena, l layout) *slabReader {
@@ -34,25 +36,36 @@ func (r *slabReader) start(slabs []segment.Slab) { r.slabs, r.row, r.rows = slab
 
 // next returns some rows, which are valid until the next call, or nil at the end.
 func (r *slabReader) next() (*vector.Batch, error) {
-	if r.row == r.rows {
-		r.close()
-		if err := r.ctx.Err(); err != nil || len(r.slabs) == 0 {
-			return nil, err
+	var keep vector.Mask
+	from := 0
+	for r.batch.Len = 0; r.batch.Len == 0; {
+		if r.row == r.rows {
+			r.close()
+			if err := r.ctx.Err(); err != nil || len(r.slabs) == 0 {
+				return nil, err
+			}
+			if err := r.open(r.slabs[0]); err != nil {
+				return nil, err
+			}
+			r.row, r.rows, r.slabs = 0, r.slabs[0].Rows(), r.slabs[1:]
 		}
-		if err := r.open(r.slabs[0]); err != nil {
-			return nil, err
+		from, r.row = r.row, min(r.row+vector.BatchRows, r.rows)
+		if r.batch.Len, keep = r.row-from, nil; len(r.live) > 0 {
+			keep = r.live[from>>6 : vector.MaskWords(r.row)]
+			r.batch.Len = keep.Count()
 		}
-		r.row, r.rows, r.slabs = 0, r.slabs[0].Rows(), r.slabs[1:]
 	}
-	r.batch.Len = min(vector.BatchRows, r.rows-r.row)
 	for i, decoder := range r.decoders {
-		decoder.Decode(r.batch.Columns[i], r.row, r.row+r.batch.Len, nil, r.batch.Len)
+		decoder.Decode(r.batch.Columns[i], from, r.row, keep, r.batch.Len)
 	}
-	r.row += r.batch.Len
 	return r.batch, nil
 }
 
 func (r *slabReader) open(slab segment.Slab) error {
+	if r.live = r.live[:0]; slab.Deleted() != nil {
+		r.live = r.live.All(slab.Rows())
+		r.live.AndNot(slab.Deleted())
+	}
 	for i, decoder := range r.decoders {
 		chunk, release, err := slab.Chunk(r.ctx, i)
 		if err != nil {
@@ -90,9 +103,13 @@ func (r *slabReader) close() {
 
 // Each gives every row to visit, in the order of Slabs. A batch is valid only during the call.
 func (v *View) Each(ctx context.Context, visit func(*vector.Batch) error) error {
-	arena := v.store.pool.NewArena()
+	return v.store.eachRow(ctx, layoutOf(v.relation), v.slabs, visit)
+}
+
+func (s *Store) eachRow(ctx context.Context, l layout, slabs []segment.Slab, visit func(*vector.Batch) error) error {
+	arena := s.pool.NewArena()
 	defer arena.Close()
-	reader := newSlabReader(ctx, arena, layoutOf(v.relation))
+	reader := newSlabReader(ctx, arena, l)
 	defer reader.close()
-	return reader.copy(v.slabs, visit)
+	return reader.copy(slabs, visit)
 }

@@ -16,7 +16,8 @@ import (
 // Rewrite replaces parts of a table with new groups of the same rows, and commits that at once.
 // The inputs come from the statement's snapshot, in load order. They are either sealed runs or
 // groups of one bucket, or one group of an earlier layout, and in a table that keeps its order they are neighbours. If one changes
-// meanwhile, the error is catalog.ErrInputsChanged. Rewrites may run side by side.
+// meanwhile, the error is catalog.ErrInputsChanged, and if the table stays locked, ErrBusy.
+// Deltas are folded in. Rewrites may run side by side.
 func (s *Statement) Rewrite(ctx context.Context, relation *catalog.Relation, inputs []*catalog.Part) (err error) {
 	defer sqlerr.Recover(&err)
 	t := s.txn.store.Begin()
@@ -24,6 +25,12 @@ func (s *Statement) Rewrite(ctx context.Context, relation *catalog.Relation, inp
 	groups, err := t.rewriteOnLoader(ctx, layoutOf(relation), inputs)
 	if err != nil {
 		return err
+	}
+	// The rows must not move under a transaction that is changing them.
+	if !s.txn.holds(relation.ID, true) {
+		if err := t.Still(ctx, relation); err != nil {
+			return err
+		}
 	}
 	t.changes = []catalog.Change{func(e *catalog.Edit) error { return e.Replace(inputs, groups) }}
 	return t.Commit(ctx)
@@ -46,10 +53,16 @@ func (s *Store) readParts(ctx context.Context, l layout, parts []*catalog.Part, 
 	defer arena.Close()
 	var sources []source
 	for _, part := range parts {
-		if part.Run != nil {
+		switch {
+		case part.Run == nil:
+			sources, err = s.appendPart(ctx, sources, l, part)
+		case part.Serial() == 0:
 			err = s.readPages(ctx, arena, l, part.Run, part.Run.Live().Pages, add)
-		} else {
-			sources, err = s.appendGroup(ctx, sources, l, part.Group)
+		default:
+			var pieces []source
+			if pieces, err = s.appendPart(ctx, nil, l, part); err == nil {
+				err = s.eachRow(ctx, l, slabsOf(pieces), add)
+			}
 		}
 		if err != nil {
 			return err

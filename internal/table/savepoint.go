@@ -10,6 +10,7 @@ import (
 // Savepoint is a state that a transaction can return to.
 type Savepoint struct {
 	changes int
+	edits   edits
 	tables  map[catalog.ID]savedRows
 	// pages has the length of each, since later rows are appended to them.
 	pages map[*vector.Batch]int
@@ -17,21 +18,22 @@ type Savepoint struct {
 
 type savedRows struct {
 	ownRows
-	parts []ownPart
+	// states is parallel to the parts, which edits know by their addresses.
+	states []ownPart
 }
 
 // Savepoint notes the transaction's state. No writer may be open.
 func (t *Txn) Savepoint() *Savepoint {
-	s := &Savepoint{changes: len(t.changes), tables: map[catalog.ID]savedRows{}, pages: map[*vector.Batch]int{}}
+	s := &Savepoint{changes: len(t.changes), edits: t.edits, tables: map[catalog.ID]savedRows{}, pages: map[*vector.Batch]int{}}
 	for id, own := range t.tables {
 		saved := savedRows{ownRows: *own}
-		saved.view, saved.base = nil, nil
+		saved.view, saved.base, saved.parts = nil, nil, slices.Clone(own.parts)
 		for _, part := range own.parts {
 			kept := *part
 			if kept.encoded = nil; kept.rows != nil {
 				s.pages[kept.rows] = kept.rows.Len
 			}
-			saved.parts = append(saved.parts, kept)
+			saved.states = append(saved.states, kept)
 		}
 		s.tables[id] = saved
 	}
@@ -40,12 +42,15 @@ func (t *Txn) Savepoint() *Savepoint {
 }
 
 // RollbackTo undoes all that followed a savepoint, which stays, and ends the later ones. The files
-// of what is undone go when the transaction ends.
+// of what is undone, and its locks, go when the transaction ends.
 func (t *Txn) RollbackTo(s *Savepoint) {
 	for len(t.writers) > 0 {
 		t.writers[0].Abort()
 	}
-	t.savepoints = t.savepoints[:slices.Index(t.savepoints, s)+1]
+	for len(t.changers) > 0 {
+		t.changers[0].Abort()
+	}
+	t.savepoints, t.edits = t.savepoints[:slices.Index(t.savepoints, s)+1], s.edits
 	if len(t.changes) > s.changes {
 		t.changes, t.preview, t.previewBase = t.changes[:s.changes], nil, nil
 	}
@@ -61,12 +66,11 @@ func (t *Txn) RollbackTo(s *Savepoint) {
 			continue
 		}
 		*own = saved.ownRows
-		own.parts = nil
-		for _, part := range saved.parts {
-			if part.rows != nil {
+		own.parts = slices.Clone(saved.parts)
+		for i, part := range own.parts {
+			if *part = saved.states[i]; part.rows != nil {
 				part.rows = t.firstRows(own.layout, part.rows, s.pages[part.rows])
 			}
-			own.parts = append(own.parts, &part)
 		}
 	}
 	t.freeRetired()

@@ -44,7 +44,7 @@ func (s *Statement) table(relation *catalog.Relation) (*catalog.Relation, error)
 	return relation, nil
 }
 
-// View reads a table, with the rows that the transaction has added to it.
+// View reads a table, with what the transaction has done to its rows.
 func (s *Statement) View(ctx context.Context, relation *catalog.Relation) (_ *View, err error) {
 	defer sqlerr.Recover(&err)
 	if relation, err = s.table(relation); err != nil {
@@ -52,9 +52,12 @@ func (s *Statement) View(ctx context.Context, relation *catalog.Relation) (_ *Vi
 	}
 	view, err := s.txn.store.view(ctx, relation, s.catalog.Contents(relation.ID))
 	if own := s.txn.tables[relation.ID]; own != nil && err == nil {
-		return own.extend(ctx, view)
+		view, err = own.extend(ctx, view)
 	}
-	return view, err
+	if err != nil {
+		return nil, err
+	}
+	return s.txn.edited(view)
 }
 
 // Alter makes a change part of the transaction, if it succeeds on the statement's snapshot.
@@ -87,6 +90,7 @@ func (s *Statement) Alter(change catalog.Change) error {
 			own.discard()
 		}
 	}
+	t.edits = t.edits.without(func(id catalog.ID) bool { return before.RelationByID(id) != nil && after.RelationByID(id) == nil })
 	return nil
 }
 
@@ -97,6 +101,9 @@ func (s *Statement) Truncate(ctx context.Context, relation *catalog.Relation) er
 		return err
 	}
 	t := s.txn
+	if err := t.lock(ctx, relation, true); err != nil {
+		return err
+	}
 	if !slices.Contains(t.truncated, relation.ID) {
 		t.truncated = append(t.truncated, relation.ID)
 		t.store.countTruncation(relation.ID, 1)
@@ -107,6 +114,7 @@ func (s *Statement) Truncate(ctx context.Context, relation *catalog.Relation) er
 	}
 	own := t.own(relation)
 	own.discard()
+	t.edits = t.edits.without(func(id catalog.ID) bool { return id == relation.ID })
 	return s.Alter(func(e *catalog.Edit) error {
 		// Two transactions that each replace the rows must not leave the rows of both.
 		if now := e.RelationByID(relation.ID); now != nil && now.Truncations > relation.Truncations && len(own.parts) > 0 {

@@ -47,6 +47,7 @@ type Store struct {
 	files    files
 	log      *pageLog
 	loaders  loaders
+	locks    locks
 	opened   opened
 	groups   groupStore
 	stamped  sharedMap[string, *catalog.Snapshot]
@@ -74,7 +75,7 @@ func Join(ctx context.Context, cfg ClusterConfig) (_ *Store, err error) {
 	}
 	s := &Store{
 		pool: cfg.Pool, source: cfg.Backend.Name(), alone: cfg.Alone, endpoint: cfg.Endpoint, roster: cfg.Roster, node: cfg.Disk,
-		truncating: map[catalog.ID]int{},
+		truncating: map[catalog.ID]int{}, locks: locks{wanted: map[catalog.Claim]bool{}, released: make(chan struct{})},
 	}
 	if s.catalog, err = catalog.Open(ctx, cfg.Backend, opening); err != nil {
 		return nil, err
@@ -147,6 +148,7 @@ func (s *Store) follow() {
 		_, err := s.catalog.Confirm(s.life)
 		if err == nil && s.roster.Self().Up {
 			_, err = s.epoch(s.life)
+			s.dropLeftoverClaims()
 		}
 		if err != nil && !failing && s.life.Err() == nil {
 			slog.Warn("could not follow the metadata", "error", err)

@@ -24,6 +24,14 @@ type Txn struct {
 	kept         *catalog.Snapshot
 	statements   []*Statement
 	writers      []*Writer
+	changers     []*Changer
+
+	// number names the transaction in claims, which are the locks that it holds.
+	number uint64
+	claims []catalog.Claim
+	edits  edits
+	// reserved is what the edits count against the memory budget.
+	reserved int64
 
 	// changes is the DDL so far; preview is previewBase with all of it.
 	changes              []catalog.Change
@@ -68,7 +76,23 @@ func (t *Txn) Statement(ctx context.Context) (*Statement, error) {
 	if t.keepSnapshot && t.kept == nil {
 		t.kept = c.Pin(nil)
 	}
-	s := &Statement{txn: t, base: c.Pin(t.kept)}
+	return t.statementOn(c.Pin(t.kept))
+}
+
+// Latest starts a statement on the newest snapshot, even if the transaction keeps an older one.
+// It is for checking keys.
+func (t *Txn) Latest(ctx context.Context) (*Statement, error) {
+	if t.ended {
+		return nil, errEnded
+	}
+	if _, err := t.store.catalog.Confirm(ctx); err != nil {
+		return nil, err
+	}
+	return t.statementOn(t.store.catalog.Pin(nil))
+}
+
+func (t *Txn) statementOn(pinned *catalog.Snapshot) (*Statement, error) {
+	s := &Statement{txn: t, base: pinned}
 	t.statements = append(t.statements, s)
 	var err error
 	if s.catalog, err = t.previewOf(s.base); err != nil {
@@ -100,14 +124,24 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 	}
 	defer t.Rollback()
 	defer sqlerr.Recover(&err)
-	if len(t.writers) > 0 {
+	if len(t.writers)+len(t.changers) > 0 {
 		return sqlerr.New(sqlerr.Internal, "commit with a writer still open")
 	}
-	c, hasPages := &commit{node: t.store.endpoint.Name(), lots: t.lots, changes: t.changes}, false
+	deltas, err := t.storeEdits(ctx)
+	if err != nil {
+		return err
+	}
+	c, hasPages := &commit{node: t.store.endpoint.Name(), lots: t.lots, changes: slices.Concat(t.changes, deltas)}, false
+	if !t.store.alone {
+		c.claims = t.claims
+	}
 	for _, own := range t.tables {
 		for _, part := range own.parts {
 			a := addition{table: own.relation, group: part.group}
 			if part.group == nil {
+				if part.rows.Len == 0 {
+					continue
+				}
 				a.space = t.definitions().SpaceOf(own.relation)
 				a.encoded, a.page.Rows, hasPages = page.Encode(own.columns, part.rows), int64(part.rows.Len), true
 			}
@@ -134,6 +168,15 @@ func (t *Txn) Rollback() {
 	for len(t.writers) > 0 {
 		t.writers[0].Abort()
 	}
+	for len(t.changers) > 0 {
+		t.changers[0].Abort()
+	}
+	if len(t.claims) > 0 {
+		t.store.unlock(t.claims...)
+	}
+	if t.reserved > 0 {
+		t.store.pool.Release(t.reserved)
+	}
 	for len(t.statements) > 0 {
 		t.statements[0].Close()
 	}
@@ -149,7 +192,7 @@ func (t *Txn) Rollback() {
 	if t.arena != nil {
 		t.arena.Close()
 	}
-	t.tables = nil
+	t.tables, t.edits = nil, nil
 }
 
 // definitions returns recent definitions, with those that the transaction has changed.

@@ -102,7 +102,7 @@ func (s *Store) usage(ctx context.Context, version uint64) (usage, error) {
 		pinned.addAll(snapshot, seen)
 	}
 	maps.DeleteFunc(pinned, func(id foundation.FileID, _ bool) bool { return current[id] })
-	s.opened.prune(newest, func(id foundation.FileID) bool {
+	s.opened.prune(s.cache, newest, func(id foundation.FileID) bool {
 		if !current[id] {
 			cached[id] = true
 		}
@@ -116,6 +116,6 @@ func (s *Store) forget(_ context.Context, garbage []foundation.FileID) (struct{}
 	for _, id := range garbage {
 		dead[id] = true
 	}
-	s.opened.prune(s.catalog.Snapshot(), func(id foundation.FileID) bool { return dead[id] })
+	s.opened.prune(s.cache, s.catalog.Snapshot(), func(id foundation.FileID) bool { return dead[id] })
 	return struct{}{}, nil
 }

@@ -19,13 +19,15 @@ type View struct {
 	store    *Store
 	relation *catalog.Relation
 	// contents is what the view shows, or nil if it has a transaction's own rows.
-	contents  *catalog.Contents
-	sources   []source
-	slabs     []segment.Slab
-	places    func() []Place
-	rows      int64
-	stats     []lazyStats
-	estimates *estimates
+	contents *catalog.Contents
+	sources  []source
+	slabs    []segment.Slab
+	places   func() []Place
+	// rows counts the deleted ones too.
+	rows, deleted int64
+	amended       bool
+	stats         []lazyStats
+	estimates     *estimates
 }
 
 type lazyStats struct {
@@ -56,14 +58,12 @@ func (s *Store) view(ctx context.Context, relation *catalog.Relation, contents *
 	if err := s.openGroups(ctx, l, parts); err != nil {
 		return nil, err
 	}
+	if err := s.fetchDeltas(ctx, parts); err != nil {
+		return nil, err
+	}
 	for _, part := range parts {
 		var err error
-		if part.Run != nil {
-			sources, err = s.appendRun(ctx, sources, l, part)
-		} else {
-			sources, err = s.appendGroup(ctx, sources, l, part.Group)
-		}
-		if err != nil {
+		if sources, err = s.appendPart(ctx, sources, l, part); err != nil {
 			return nil, err
 		}
 	}
@@ -88,6 +88,9 @@ func newView(store *Store, relation *catalog.Relation, sources []source, earlier
 	for _, slab := range v.slabs {
 		v.rows += int64(slab.Rows())
 	}
+	for i := range sources {
+		v.deleted, v.amended = v.deleted+sources[i].deleted, v.amended || len(sources[i].layers) > 0
+	}
 	if earlier != nil && earlier.estimates.serve(v) && layoutOf(earlier.relation).shape == layoutOf(relation).shape {
 		v.estimates = earlier.estimates
 	} else {
@@ -99,8 +102,12 @@ func newView(store *Store, relation *catalog.Relation, sources []source, earlier
 // Relation is the table's definition. Ordinals are positions in its Columns.
 func (v *View) Relation() *catalog.Relation { return v.relation }
 
-// Rows is the exact number of rows.
-func (v *View) Rows() int64 { return v.rows }
+// Rows is the exact number of rows that are not deleted.
+func (v *View) Rows() int64 { return v.rows - v.deleted }
+
+// Exact reports whether no row is deleted or updated. If one is, Stats also counts deleted rows,
+// and its bounds may be wider than the values.
+func (v *View) Exact() bool { return !v.amended }
 
 // Slabs lists the rows: in load order, or by bucket and then pages if the table has a time key
 // or clustering key. The caller must not change the result.

@@ -61,13 +61,20 @@ func (w *Writer) append(batch *vector.Batch) (err error) {
 }
 
 func check(relation *catalog.Relation, batch *vector.Batch) error {
-	for i, c := range relation.Columns {
-		switch v := batch.Columns[i]; {
-		case v.Type.Layout() != c.Type.Layout():
-			return sqlerr.New(sqlerr.Internal, "column %q of type %s was given values of type %s", c.Name, c.Type, v.Type)
-		case c.NotNull && v.Nulls.Any():
-			return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", c.Name, relation.Name)
+	for i := range relation.Columns {
+		if err := checkColumn(relation, &relation.Columns[i], batch.Columns[i]); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func checkColumn(relation *catalog.Relation, c *catalog.Column, v *vector.Vector) error {
+	switch {
+	case v.Type.Layout() != c.Type.Layout():
+		return sqlerr.New(sqlerr.Internal, "column %q of type %s was given values of type %s", c.Name, c.Type, v.Type)
+	case c.NotNull && v.Nulls.Any():
+		return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", c.Name, relation.Name)
 	}
 	return nil
 }

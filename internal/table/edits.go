@@ -1,0 +1,181 @@
+package table
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/basalt/basalt/internal/catalog"
+	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/storage/delta"
+	"github.com/basalt/basalt/internal/vector"
+)
+
+// edits is a transaction's deletes and updates. Neither the map nor its values ever change, so
+// whoever keeps one can go back to it.
+type edits map[editKey]edit
+
+// editKey names a committed part, or one of the transaction's own.
+type editKey struct {
+	table    catalog.ID
+	position catalog.Position
+	own      *ownPart
+}
+
+func (o origin) key() editKey {
+	if o.part == nil {
+		return editKey{own: o.own}
+	}
+	return editKey{table: o.part.Table, position: o.part.Position}
+}
+
+type edit struct {
+	origin
+	relation *catalog.Relation
+	// layers shrink from the oldest to the newest, so that there are few.
+	layers []*delta.Changes
+}
+
+type partChanges struct {
+	origin
+	*delta.Changes
+}
+
+// without returns the edits, less those of some tables' committed parts.
+func (e edits) without(gone func(table catalog.ID) bool) edits {
+	rest := maps.Clone(e)
+	maps.DeleteFunc(rest, func(key editKey, _ edit) bool { return gone(key.table) })
+	return rest
+}
+
+// addEdits takes a statement's changes. The transaction has the table's lock.
+func (t *Txn) addEdits(ctx context.Context, relation *catalog.Relation, added []partChanges) error {
+	if len(added) == 0 {
+		return nil
+	}
+	newest, err := t.newestContents(relation)
+	if err != nil {
+		return err
+	}
+	next := edits{}
+	maps.Copy(next, t.edits)
+	for _, a := range added {
+		if a.part != nil {
+			if err := t.store.checkUnchanged(ctx, relation, a, newest.At(a.part.Position)); err != nil {
+				return err
+			}
+		} else if !slices.Contains(t.own(relation).parts, a.own) {
+			return sqlerr.New(sqlerr.Internal, "the new rows of table %q have moved since the statement read them", relation.Name)
+		}
+		layers, last := next[a.key()].layers, a.Changes
+		for len(layers) > 0 && layers[len(layers)-1].Count() <= mergeRatio*last.Count() {
+			layers, last = layers[:len(layers)-1], delta.Merge(layers[len(layers)-1], last)
+		}
+		next[a.key()] = edit{a.origin, relation, append(slices.Clip(layers), last)}
+	}
+	t.edits = next
+	return nil
+}
+
+// newestContents returns a table's parts as they are now. While the transaction has its lock, they
+// can only grow.
+func (t *Txn) newestContents(relation *catalog.Relation) (*catalog.Contents, error) {
+	newest, err := t.store.catalog.Preview(t.store.catalog.Snapshot(), t.changes...)
+	if err == nil {
+		_, err = newest.Current(relation)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newest.Contents(relation.ID), nil
+}
+
+func errConcurrentChange(how string) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent %s", how)
+}
+
+// checkUnchanged fails if a commit since the snapshot has changed any of the same rows.
+func (s *Store) checkUnchanged(ctx context.Context, relation *catalog.Relation, ours partChanges, now *catalog.Part) error {
+	if !ours.part.SameStorage(now) {
+		return catalog.ConcurrentUpdate(relation, "rewritten")
+	}
+	seen := ours.part.Serial()
+	if now.Serial() == seen {
+		return nil
+	}
+	layers, err := s.layersOf(ctx, now)
+	if err != nil {
+		return err
+	}
+	rows := slices.Concat(ours.Deleted, ours.Updated())
+	for _, theirs := range layers {
+		serials := theirs.Columns[serialColumn]
+		for _, row := range rows {
+			if _, deleted := slices.BinarySearch(theirs.Deleted, row); deleted {
+				return errConcurrentChange("delete")
+			}
+			if serials == nil {
+				continue
+			}
+			if i, updated := slices.BinarySearch(serials.Rows, row); updated && serials.Values.Words[i] > seen {
+				return errConcurrentChange("update")
+			}
+		}
+	}
+	return nil
+}
+
+// edited returns a view with the transaction's deletes and updates.
+func (t *Txn) edited(view *View) (*View, error) {
+	if len(t.edits) == 0 {
+		return view, nil
+	}
+	l, sources, applied := layoutOf(view.relation), slices.Clone(view.sources), map[editKey]bool{}
+	for i := range sources {
+		s := &sources[i]
+		if e, ok := t.edits[s.key()]; ok && (e.part == nil || e.part.SameStorage(s.part)) {
+			t.applyEdits(l, s)
+			applied[s.key()] = true
+		}
+	}
+	for key := range t.edits {
+		if key.table == view.relation.ID && !applied[key] {
+			return nil, catalog.ConcurrentUpdate(view.relation, "rewritten")
+		}
+	}
+	if len(applied) == 0 {
+		return view, nil
+	}
+	return newView(t.store, view.relation, sources, view), nil
+}
+
+func (t *Txn) applyEdits(l layout, s *source) {
+	own, known := t.edits[s.key()].layers, new(amendments)
+	if s.part != nil {
+		known = t.store.amendmentsOf(s.part)
+	} else if s.own.group != nil {
+		known = t.store.amendmentsOf(&catalog.Part{Group: s.own.group})
+	}
+	s.amend(t.store, l, known, slices.Concat(s.layers, own))
+	// Other nodes know nothing of these changes, so only this one can scan their slabs.
+	s.places = slices.Clone(s.places)
+	for i := range s.places {
+		from, to := s.positionOf(i), s.positionOf(i+1)
+		if slices.ContainsFunc(own, func(c *delta.Changes) bool { return c.Touches(from, to) }) {
+			s.places[i] = Place{}
+		}
+	}
+}
+
+// eachEditedRow gives the rows of one of the transaction's pages to add, as its edits leave them.
+func (t *Txn) eachEditedRow(ctx context.Context, l layout, page *ownPart, add func(*vector.Batch) error) error {
+	if len(t.edits[editKey{own: page}].layers) == 0 {
+		return add(page.rows)
+	}
+	sources := t.store.encodeInMemory(l, page.rows)
+	locate(sources, origin{own: page}, 0)
+	for i := range sources {
+		t.applyEdits(l, &sources[i])
+	}
+	return t.store.eachRow(ctx, l, slabsOf(sources), add)
+}
