@@ -61,7 +61,7 @@ func (p *Portal) load(load *bind.CopyFrom, input io.Reader, name string) (rows i
 		}
 		return csv.NewSource(ctx, input, name, load.Columns, load.Options, &p.env), nil
 	}
-	rows, err = p.insert(load.Insert, p.query)
+	rows, err = p.write(load.Insert, p.query, nil)
 	if sqlerr.Is(err, sqlerr.BadCopyFileFormat) && sqlerr.From(err).Hint == "" && load.Options.Format != csv.Binary {
 		err = sqlerr.From(err).WithHint("COPY wants %d fields on every line, with %q between them, and no title or blank lines. "+
 			"Check FORMAT, DELIMITER and HEADER, or let read_csv find a file's layout.", len(load.Columns), load.Options.Delimiter)

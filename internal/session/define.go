@@ -53,7 +53,7 @@ func (p *Portal) createTable(create *bind.CreateTable, run runner) (tag string, 
 	if err != nil {
 		return "", sqlerr.From(err).At(create.Location)
 	}
-	relation := &catalog.Relation{Name: create.Name.Name, SchemaID: schema.ID, Columns: create.Columns, Options: create.Options}
+	relation := &catalog.Relation{Name: create.Name.Name, SchemaID: schema.ID, Columns: create.Columns, Options: create.Options, Constraints: create.Constraints}
 	if err := p.place(relation); err != nil {
 		return "", err
 	}
@@ -69,7 +69,7 @@ func (p *Portal) createTable(create *bind.CreateTable, run runner) (tag string, 
 	if err != nil {
 		return "", err
 	}
-	rows, err := p.insert(insert, run)
+	rows, err := p.write(insert, run, nil)
 	return countTag("SELECT ", rows), err
 }
 

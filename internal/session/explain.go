@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/basalt/basalt/internal/sql/bind"
@@ -16,24 +17,31 @@ func (p *Portal) explain(explain *bind.Explain) (lines []string, err error) {
 	run := func(query *plan.Query, emit func(*vector.Batch) error) error {
 		before := time.Now()
 		program, err := p.compile(query)
-		if compileTime = time.Since(before); err != nil {
+		if compileTime += time.Since(before); err != nil {
 			return err
 		}
+		var described []string
 		if explain.Analyze {
-			operators, err = program.Analyze(p.ctx, emit)
+			described, err = program.Analyze(p.ctx, emit)
 		} else {
-			operators, err = program.Explain()
+			described, err = program.Explain()
 		}
+		operators = append(operators, described...)
 		return err
 	}
 	var heading string
 	switch b := explain.Statement.(type) {
 	case *bind.Select:
 		err = run(b.Query, func(*vector.Batch) error { return nil })
-	case *bind.Insert:
-		if heading = "Insert on " + b.Relation.Name; explain.Analyze {
-			_, err = p.insert(b, run)
-		} else {
+	case *bind.Change:
+		if heading = b.Command[:1] + strings.ToLower(b.Command[1:]) + " on " + b.Relation.Name; explain.Analyze {
+			_, err = p.write(b, run, nil)
+			break
+		}
+		if b.Conflict != nil {
+			err = run(b.Conflict.Proposed.Query, nil)
+		}
+		if err == nil {
 			err = run(b.Query, nil)
 		}
 	case *bind.CreateTable:

@@ -40,6 +40,7 @@ type Portal struct {
 	// snapshot is nil for a statement that only controls the session. Tables lists what was read.
 	snapshot *table.Statement
 	tables   []catalog.ID
+	params   *bind.Params
 	bound    bind.Bound
 	bindTime time.Duration
 	fields   []bind.Field
@@ -184,6 +185,7 @@ func (p *Portal) bind(params *bind.Params, arguments Arguments) error {
 		} else {
 			p.followSystem(p.definitionsForControl())
 		}
+		p.params = params
 		if p.bound, err = bind.Statement(p.bindContext(params), tree); err == nil {
 			p.fields, err = p.describe()
 		}
@@ -202,6 +204,8 @@ func (p *Portal) describe() ([]bind.Field, error) {
 		if b.Fields == nil {
 			return []bind.Field{}, nil // Rows of no columns are still rows.
 		}
+		return b.Fields, nil
+	case *bind.Change:
 		return b.Fields, nil
 	case *bind.Show:
 		return p.config.showFields(b)
@@ -228,6 +232,11 @@ func (p *Portal) Execute(limit int, out RowWriter) (tag string, err error) {
 		}
 	}()
 	err = p.work(p.bindTime, func() (err error) {
+		if p.cursor == nil {
+			if err := p.lockTarget(); err != nil {
+				return err
+			}
+		}
 		switch {
 		case p.fields == nil:
 			tag, err = p.command()
@@ -258,7 +267,9 @@ func (p *Portal) emit(batch *vector.Batch) error {
 }
 
 func (p *Portal) rowsTag() string {
-	switch p.bound.(type) {
+	switch b := p.bound.(type) {
+	case *bind.Change:
+		return changeTag(b, p.sent)
 	case *bind.Show:
 		return "SHOW"
 	case *bind.Explain:

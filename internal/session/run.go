@@ -20,6 +20,9 @@ func (p *Portal) produce(emit func(*vector.Batch) error) error {
 	switch b := p.bound.(type) {
 	case *bind.Show:
 		return p.session.show(b, emit)
+	case *bind.Change:
+		_, err := p.write(b, p.query, emit)
+		return err
 	case *bind.Explain:
 		lines, err := p.explain(b)
 		if err != nil {
@@ -34,9 +37,9 @@ func (p *Portal) produce(emit func(*vector.Batch) error) error {
 func (p *Portal) command() (tag string, err error) {
 	s := p.session
 	switch b := p.bound.(type) {
-	case *bind.Insert:
-		rows, err := p.insert(b, p.query)
-		return countTag("INSERT 0 ", rows), err
+	case *bind.Change:
+		rows, err := p.write(b, p.query, nil)
+		return changeTag(b, rows), err
 	case *bind.CopyFrom:
 		rows, err := p.copyFrom(b)
 		return countTag("COPY ", rows), err
@@ -141,23 +144,4 @@ func (p *Portal) reportProgress(fraction func() float64) {
 type meter struct {
 	since    time.Time
 	fraction func() float64
-}
-
-func (p *Portal) insert(insert *bind.Insert, run runner) (rows int64, err error) {
-	if err := p.requireWritable("INSERT"); err != nil {
-		return 0, err
-	}
-	writer, err := p.snapshot.NewWriter(p.ctx, insert.Relation)
-	if err != nil {
-		return 0, err
-	}
-	defer writer.Abort()
-	err = run(insert.Query, func(batch *vector.Batch) error {
-		rows += int64(batch.Len)
-		return writer.Append(batch)
-	})
-	if err != nil {
-		return 0, err
-	}
-	return rows, writer.Close()
 }

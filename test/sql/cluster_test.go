@@ -27,6 +27,8 @@ type cluster struct {
 	network *rpctest.Network
 	// pools has the memory of each node's queries.
 	pools []*memory.Pool
+	// addSQLNode starts a further SQL node.
+	addSQLNode func(name string) server
 }
 
 func foundationName(i int) string { return fmt.Sprint("foundation-", i) }
@@ -57,20 +59,26 @@ func startCluster(t *testing.T, queryBytes int64) *cluster {
 	ctx, stop := context.WithCancel(context.Background())
 	var leader sync.WaitGroup
 	leader.Go(func() { engine.Maintainer.Run(ctx) })
+	t.Cleanup(func() {
+		stop()
+		leader.Wait()
+	})
+	c.server = serveSQL(t, engine, password)
+	c.addSQLNode = func(name string) server { return serveSQL(t, start(name, member.SQL|member.Loader), password) }
+	return c
+}
+
+func serveSQL(t *testing.T, engine *session.Engine, password string) server {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	front := pgwire.NewServer(engine, pgwire.Limits{})
 	front.Listen(listener)
-	t.Cleanup(func() {
-		front.Close()
-		stop()
-		leader.Wait()
-	})
+	t.Cleanup(func() { front.Close() })
 	config, err := pgconn.ParseConfig(fmt.Sprintf("postgres://basalt:%s@%s/basalt?sslmode=disable", password, listener.Addr()))
 	must(t, err)
 	config.RuntimeParams["default_storagespace"], config.RuntimeParams["distribute_rows"] = "coded", "0"
-	c.server = server{engine: "basalt", config: config, vacuums: true}
-	return c
+	return server{engine: "basalt", config: config, vacuums: true}
 }
 
 func must(t *testing.T, err error) {

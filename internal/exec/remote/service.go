@@ -110,11 +110,11 @@ func (j *job) count(total *atomic.Int64, peer string, message []byte) {
 }
 
 func (j *job) openTables() error {
-	slabs := make([][]segment.Slab, len(j.Tables))
+	slabs, positions := make([][]segment.Slab, len(j.Tables)), make([][]int, len(j.Tables))
 	for t, share := range j.Tables {
 		opened := map[[2]int][]segment.Slab{}
 		for _, ref := range share.Slabs {
-			if ref[1] == inMemory {
+			if positions[t] = append(positions[t], ref[0]); ref[1] == inMemory {
 				views, ok := j.views.Load(j.Job)
 				if !ok {
 					return context.Canceled
@@ -133,7 +133,7 @@ func (j *job) openTables() error {
 		}
 	}
 	for i, s := range objectsOf[*scan.Scan](j.fragment) {
-		s.Slabs = slabs[j.Scans[i]]
+		s.Slabs, s.Positions = slabs[j.Scans[i]], positions[j.Scans[i]]
 	}
 	return nil
 }

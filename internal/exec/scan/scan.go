@@ -16,11 +16,13 @@ import (
 	"github.com/basalt/basalt/internal/key"
 	"github.com/basalt/basalt/internal/storage/encoding"
 	"github.com/basalt/basalt/internal/storage/segment"
+	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
 )
 
-// Column is a column of the table that a scan reads.
+// Column is a column of the table that a scan reads. One whose Ordinal is table.RowID can be
+// output, but not tested or sieved.
 type Column struct {
 	ID      expr.ColumnID
 	Ordinal int
@@ -38,7 +40,9 @@ type Sieve struct {
 
 // Scan returns the columns at Output, for the rows where all Conditions are true.
 type Scan struct {
-	Slabs      []segment.Slab `remote:"-"`
+	Slabs []segment.Slab `remote:"-"`
+	// Positions has each slab's position in its view. Nil means that Slabs is the whole view.
+	Positions  []int `remote:"-"`
 	Columns    []Column
 	Output     []int
 	Conditions []*expr.Expr
@@ -144,6 +148,7 @@ func (sc *scanner) read(m morsel) {
 		return
 	}
 	r.skipped = 0
+	sc.keep.AndNot(r.slab.Deleted())
 	sc.filter.narrow(sc.keep)
 	sc.scan.Skipped.Add(int64(r.skipped))
 
@@ -159,10 +164,26 @@ func (sc *scanner) read(m morsel) {
 			}
 		}
 		for i, column := range sc.scan.Output {
+			if r.columns[column].Ordinal == table.RowID {
+				sc.writeRowIDs(sc.result.Columns[i], m.slab, s)
+				continue
+			}
 			r.column(column).Decode(sc.result.Columns[i], s.from, s.to, part, s.count)
 		}
 		sc.result.Len = s.count
 		sc.push(sc.result)
+	}
+}
+
+func (sc *scanner) writeRowIDs(out *vector.Vector, slab int, s span) {
+	if sc.scan.Positions != nil {
+		slab = sc.scan.Positions[slab]
+	}
+	out.ResetRaw(types.Int8, s.count)
+	first, i := int64(slab)<<table.RowBits+int64(s.from), 0
+	for row := range s.of(sc.keep).Rows() {
+		out.Words[i] = first + int64(row)
+		i++
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/basalt/basalt/internal/function"
 	"github.com/basalt/basalt/internal/sql/plan"
 	"github.com/basalt/basalt/internal/sqlerr"
+	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/types"
 )
 
@@ -170,6 +171,10 @@ func (a *Analyzer) derive(node plan.Node) *Facts {
 func scanFacts(n *plan.Scan) *Facts {
 	f := newFacts(float64(n.View.Rows()))
 	for i, column := range n.Columns {
+		if n.Ordinals[i] == table.RowID {
+			f.Columns[column.ID] = Column{NotNull: true, Domain: max(f.Rows, 1)}
+			continue
+		}
 		stats := n.View.Stats(n.Ordinals[i])
 		c := Column{NotNull: stats.Nulls == 0, Domain: max(stats.Distinct, 1)}
 		if column.Type.Layout() == types.LayoutInt64 && !stats.Min.Null && !stats.Max.Null {

@@ -73,7 +73,7 @@ type System struct {
 	Open func(ctx context.Context) (vector.Source, error)
 }
 
-// Bound is a statement that is ready to run: a *Select, an *Insert or a utility statement.
+// Bound is a statement that is ready to run: a *Select, a *Change or a utility statement.
 type Bound any
 
 // Select is a query.
@@ -92,13 +92,6 @@ type Field struct {
 	// Table and Column (counted from 1) say where a bare column comes from, or are zero.
 	Table  catalog.ID
 	Column int
-}
-
-// Insert appends a query's rows to a table.
-type Insert struct {
-	Relation *catalog.Relation
-	// Query yields every column of the table, in the table's order and types.
-	Query *plan.Query
 }
 
 // Statement binds one statement.
@@ -121,6 +114,12 @@ func (b *binder) bindStatement(node *ast.Node) Bound {
 		return b.bindSelect(node)
 	case *ast.Node_InsertStmt:
 		return b.bindInsert(n.InsertStmt)
+	case *ast.Node_UpdateStmt:
+		return b.bindUpdate(n.UpdateStmt)
+	case *ast.Node_DeleteStmt:
+		return b.bindDelete(n.DeleteStmt)
+	case *ast.Node_MergeStmt:
+		return b.bindMerge(n.MergeStmt)
 	}
 	return b.bindUtility(node)
 }

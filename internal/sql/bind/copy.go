@@ -20,7 +20,7 @@ type CopyFile struct {
 // CopyFrom is an Insert whose query reads Input. Whoever runs it sets Input.Open.
 type CopyFrom struct {
 	CopyFile
-	Insert *Insert
+	Insert *Change
 	Input  *plan.External
 }
 

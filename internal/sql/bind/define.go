@@ -40,6 +40,7 @@ type CreateTable struct {
 	IfNotExists bool
 	Columns     []catalog.Column
 	Options     catalog.Options
+	Constraints []catalog.Constraint
 	Query       *plan.Query
 	Tag         string
 }
@@ -105,14 +106,18 @@ func (b *binder) bindCreateTable(s *ast.CreateStmt) *CreateTable {
 	}
 	refuseIf(len(s.InhRelations) > 0, noLocation, "INHERITS")
 	create := &CreateTable{Name: newRelation(s.Relation), Location: int(s.Relation.Location), IfNotExists: s.IfNotExists, Tag: "CREATE TABLE"}
+	var constraints []declaredConstraint
 	for _, element := range s.TableElts {
 		if constraint := element.GetConstraint(); constraint != nil {
-			refuseConstraint(constraint)
+			constraints = append(constraints, declaredConstraint{Constraint: constraint, enforced: constraint.IsEnforced})
+			continue
 		}
 		refuseIf(element.GetColumnDef() == nil, noLocation, "CREATE TABLE with LIKE")
 		create.Columns = append(create.Columns, b.bindColumnDefinition(element.GetColumnDef()))
+		constraints = append(constraints, constraintsIn(element.GetColumnDef())...)
 	}
 	create.setOptions(s.Options)
+	b.bindConstraints(create, constraints)
 	return create
 }
 
@@ -140,7 +145,9 @@ func (b *binder) bindColumnDefinition(def *ast.ColumnDef) catalog.Column {
 			}
 			column.Default, hasDefault = b.bindDefault(def, constraint, column), true
 		default:
-			refuseConstraint(constraint)
+			if !belongsToTable(constraint) {
+				refuseConstraint(constraint)
+			}
 		}
 	}
 	if nullable && column.NotNull {
@@ -158,7 +165,7 @@ func refuseConstraint(constraint *ast.Constraint) {
 	if !known {
 		name = "this constraint"
 	}
-	fail(constraint.Location, sqlerr.Unsupported("%s", name).WithHint("A column may have NOT NULL and DEFAULT."))
+	fail(constraint.Location, sqlerr.Unsupported("%s", name).WithHint("Keys and CHECK are declared by CREATE TABLE."))
 }
 
 func (c *CreateTable) setOptions(options []*ast.Node) {

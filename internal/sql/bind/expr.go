@@ -78,6 +78,8 @@ func (b *binder) bindExpr(node *ast.Node) (o operand) {
 		o = b.bindKeywordFunction(n.SqlvalueFunction)
 	case *ast.Node_SubLink:
 		o = b.bindSubLink(n.SubLink)
+	case *ast.Node_MergeSupportFunc:
+		o = b.bindMergeAction(n.MergeSupportFunc)
 	case *ast.Node_SetToDefault:
 		failf(n.SetToDefault.Location, sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	default:

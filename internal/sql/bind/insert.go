@@ -14,26 +14,24 @@ import (
 
 // InsertFrom inserts a plan's rows: source.Output[i] is assigned to the table's column
 // ordinals[i], and the other columns get their defaults.
-func InsertFrom(c *Context, relation *catalog.Relation, ordinals []int, source *plan.Query) (insert *Insert, err error) {
+func InsertFrom(c *Context, relation *catalog.Relation, ordinals []int, source *plan.Query) (insert *Change, err error) {
 	defer sqlerr.Recover(&err)
 	b := &binder{Context: c, columns: source.Columns}
 	return b.insertFrom(relation, ordinals, source), nil
 }
 
-func (b *binder) insertFrom(relation *catalog.Relation, ordinals []int, source *plan.Query) *Insert {
+func (b *binder) insertFrom(relation *catalog.Relation, ordinals []int, source *plan.Query) *Change {
 	q := &query{root: source.Root}
 	for _, c := range source.Output {
 		q.outputs = append(q.outputs, output{operand: operand{Expr: c.Expr()}})
 	}
-	return &Insert{Relation: relation, Query: b.insertQuery(relation, ordinals, q)}
+	return b.appendRows(&changeTarget{relation: relation}, b.insertQuery(relation, ordinals, q), nil)
 }
 
-func (b *binder) bindInsert(s *ast.InsertStmt) *Insert {
-	refuseIf(s.OnConflictClause != nil, s.OnConflictClause.GetLocation(), "ON CONFLICT")
-	refuseIf(s.ReturningClause != nil, noLocation, "RETURNING")
+func (b *binder) bindInsert(s *ast.InsertStmt) *Change {
 	refuseIf(s.Override > ast.OverridingKind_OVERRIDING_NOT_SET, noLocation, "OVERRIDING")
 	outerCTEs := b.openWith(s.WithClause)
-	insert := &Insert{Relation: b.targetTable(s.Relation)}
+	insert := &Change{Relation: b.targetTable(s.Relation)}
 	ordinals := targetOrdinals(insert.Relation, s.Cols)
 	source := s.SelectStmt.GetSelectStmt()
 	switch {
@@ -48,8 +46,27 @@ func (b *binder) bindInsert(s *ast.InsertStmt) *Insert {
 		ordinals = matchTargets(s.Cols, ordinals, len(q.outputs), func(i int) *ast.Node { return q.outputs[i].node })
 		insert.Query = b.insertQuery(insert.Relation, ordinals, q)
 	}
+	t := &changeTarget{relation: insert.Relation, name: s.Relation}
+	if s.OnConflictClause != nil {
+		return b.bindUpsert(s, t, insert.Query, outerCTEs)
+	}
+	insert = b.appendRows(t, insert.Query, s.ReturningClause)
 	b.closeWith(outerCTEs)
 	return insert
+}
+
+// appendRows inserts the rows of a query that yields every column of the table.
+func (b *binder) appendRows(t *changeTarget, rows *plan.Query, returning *ast.ReturningClause) *Change {
+	c := &Change{Command: "INSERT", Relation: t.relation, Actions: Inserts}
+	t.root = rows.Root
+	values := make([]*expr.Expr, len(rows.Output))
+	for i, column := range rows.Output {
+		values[i] = column.Expr()
+	}
+	b.enterLevel(clauseReturning)
+	b.finishChange(c, t, values, actionValue(Inserts), returning)
+	b.leaveLevel()
+	return c
 }
 
 // isPlainValues reports whether each value is assigned to its column on its own, with no common

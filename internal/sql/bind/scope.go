@@ -29,6 +29,8 @@ type level struct {
 	barsSets string
 	// expand is the select list's set-returning call, if it has one.
 	expand *plan.Expand
+	// mergeAction is the value of merge_action(), in the RETURNING list of a MERGE.
+	mergeAction *expr.Expr
 }
 
 // The clauses that are computed after grouping.

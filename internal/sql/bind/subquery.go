@@ -40,6 +40,7 @@ func (b *binder) bindSubLink(link *ast.SubLink) operand {
 
 func (b *binder) bindSubquery(link *ast.SubLink) *query {
 	refuseIf(b.scope.level.clause == clauseDefault, link.Location, "a subquery in a DEFAULT expression")
+	refuseIf(b.scope.level.clause == clauseCheck, link.Location, "a subquery in a check constraint")
 	b.spend(relationWork)
 	return b.bindQuery(link.Subselect.GetSelectStmt(), false)
 }

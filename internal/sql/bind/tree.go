@@ -88,6 +88,8 @@ func columnName(node *ast.Node) (name string, strong bool) {
 		return "case", false
 	case *ast.Node_CoalesceExpr:
 		return "coalesce", true
+	case *ast.Node_MergeSupportFunc:
+		return "merge_action", true
 	case *ast.Node_MinMaxExpr:
 		if n.MinMaxExpr.Op == ast.MinMaxOp_IS_LEAST {
 			return "least", true

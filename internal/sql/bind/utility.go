@@ -11,7 +11,7 @@ import (
 	"github.com/basalt/basalt/internal/sqlerr"
 )
 
-// Explain shows the plan of a *Select, an *Insert or a *CreateTable with a query.
+// Explain shows the plan of a *Select, a *Change or a *CreateTable with a query.
 type Explain struct {
 	Statement Bound
 	Analyze   bool

@@ -62,7 +62,7 @@ func answerFromStats(n *plan.Aggregate, f plan.Fold) *expr.Expr {
 	if f.Func == function.CountRows {
 		return expr.Const(types.Int8, types.IntValue(scan.View.Rows()))
 	}
-	if f.Arg.Op != expr.OpColumn {
+	if f.Arg.Op != expr.OpColumn || !scan.View.Exact() {
 		return nil
 	}
 	stats := scan.View.Stats(scan.Ordinals[slices.IndexFunc(scan.Columns, func(c plan.Column) bool { return c.ID == f.Arg.Column })])

@@ -32,6 +32,25 @@ func (s Statement) DefaultAround(location int32) Excerpt {
 	return s.after("default", s.start()+from, s.offset, true)
 }
 
+// Check is the condition, in its parentheses, of the CHECK constraint at from.
+func (s Statement) Check(from int32) Excerpt {
+	e := s.after("check", int(from), s.offset, true)
+	k := skimmer{sql: e.Text}
+	for depth := 0; ; {
+		switch k.next() {
+		case tokenOpen:
+			depth++
+		case tokenClose:
+			depth--
+		case tokenEnd:
+			return e
+		}
+		if depth == 0 {
+			return Excerpt{Text: e.Text[:k.end], Location: e.Location}
+		}
+	}
+}
+
 func (s Statement) start() int { return s.offset - len(s.Text) }
 
 // after returns the tokens that follow a reserved word between two locations.

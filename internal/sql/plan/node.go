@@ -54,7 +54,7 @@ type Node interface{ node() }
 type Scan struct {
 	Name string
 	View *table.View
-	// Columns[i] is the table's column Ordinals[i]. Its type may have fewer Digits than the table's.
+	// Columns[i] is the table's column Ordinals[i], or table.RowID. Its type may have fewer Digits than the table's.
 	Columns  []Column
 	Ordinals []int
 }
