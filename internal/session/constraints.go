@@ -132,7 +132,7 @@ func (w *writing) errDuplicate(set *keySet, values *vector.Batch, row int) error
 func columnNames(relation *catalog.Relation, ordinals []int) string {
 	names := make([]string, len(ordinals))
 	for i, ordinal := range ordinals {
-		names[i] = quoteIdentifier(relation.Columns[ordinal].Name)
+		names[i] = catalog.QuoteName(relation.Columns[ordinal].Name)
 	}
 	return strings.Join(names, ", ")
 }

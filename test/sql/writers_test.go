@@ -27,8 +27,8 @@ func (w *writers) connect() *pgconn.PgConn {
 	return w.servers[w.opened%len(w.servers)].connect(w.T, w.database)
 }
 
-// answer is the SQLSTATE of a failure, or else the last statement's first row or, without one, its tag.
-func answer(conn *pgconn.PgConn, sql string) string {
+// reply is the SQLSTATE of a failure, or else the last statement's first row or, without one, its tag.
+func reply(conn *pgconn.PgConn, sql string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	results, err := conn.Exec(ctx, sql).ReadAll()
@@ -46,7 +46,7 @@ func answer(conn *pgconn.PgConn, sql string) string {
 
 func (w *writers) expect(conn *pgconn.PgConn, sql, want string) {
 	w.Helper()
-	if got := answer(conn, sql); got != want {
+	if got := reply(conn, sql); got != want {
 		w.Errorf("%s: got %s, want %s", sql, got, want)
 	}
 }
@@ -80,7 +80,7 @@ func testWriters(t *testing.T, servers ...server) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			conn := servers[0].newDatabase(t)
-			w := &writers{T: t, servers: servers, database: strings.Trim(answer(conn, "SELECT current_database()"), "[]")}
+			w := &writers{T: t, servers: servers, database: strings.Trim(reply(conn, "SELECT current_database()"), "[]")}
 			execute(t, conn, "CREATE TABLE t (id int PRIMARY KEY, n int CHECK (n >= 0)); INSERT INTO t SELECT g, 100 FROM generate_series(1, 10) g")
 			run(w, conn)
 		})
@@ -113,7 +113,7 @@ func writeAbsentKeys(w *writers, conn *pgconn.PgConn) {
 	var inserted atomic.Int64
 	w.together(3, 10, func(conn *pgconn.PgConn, _, round int) {
 		w.expect(conn, fmt.Sprintf("INSERT INTO t VALUES (%d, 1) ON CONFLICT (id) DO UPDATE SET n = t.n + 1", 100+round), "INSERT 0 1")
-		switch got := answer(conn, fmt.Sprintf("INSERT INTO t VALUES (%d, 3)", 200+round)); got {
+		switch got := reply(conn, fmt.Sprintf("INSERT INTO t VALUES (%d, 3)", 200+round)); got {
 		case "INSERT 0 1":
 			inserted.Add(1)
 		case "23505":
@@ -133,7 +133,7 @@ func transfer(w *writers, conn *pgconn.PgConn) {
 		// The lower account comes first, or PostgreSQL's row locks could deadlock.
 		level, low := []string{"READ COMMITTED", "REPEATABLE READ"}[session%2], 1+round%5
 		for got := ""; got != "COMMIT"; {
-			got = answer(conn, fmt.Sprintf("BEGIN ISOLATION LEVEL %s; UPDATE t SET n = n - 2 WHERE id = %d; UPDATE t SET n = n + 2 WHERE id = %d; COMMIT", level, low, low+5))
+			got = reply(conn, fmt.Sprintf("BEGIN ISOLATION LEVEL %s; UPDATE t SET n = n - 2 WHERE id = %d; UPDATE t SET n = n + 2 WHERE id = %d; COMMIT", level, low, low+5))
 			if got != "COMMIT" && (got != "40001" || session%2 == 0) {
 				w.Errorf("a transfer under %s: %s", level, got)
 				return
@@ -175,7 +175,7 @@ func deadlock(w *writers, conn *pgconn.PgConn) {
 	}
 	var group sync.WaitGroup
 	for i, conn := range conns {
-		group.Go(func() { answers[i] = answer(conn, "UPDATE "+tables[1-i]+" SET n = n + 1; COMMIT") })
+		group.Go(func() { answers[i] = reply(conn, "UPDATE "+tables[1-i]+" SET n = n + 1; COMMIT") })
 	}
 	group.Wait()
 	if slices.Sort(answers); !slices.Equal(answers, []string{"40P01", "COMMIT"}) {
@@ -199,14 +199,14 @@ func raceVacuum(w *writers, conn *pgconn.PgConn) {
 	w.expect(conn, "SELECT count(*), sum(n) FROM t", "[34 1048]")
 }
 
-// runPortals binds two changes before it runs either, and reads only one row of the first.
+// runPortals binds two changes before it runs either, and reads only one row of the second.
 func runPortals(w *writers, conn *pgconn.PgConn) {
 	f := conn.Frontend()
 	f.Send(&pgproto3.Parse{Query: "UPDATE t SET n = n + 1 RETURNING n"})
 	f.Send(&pgproto3.Bind{DestinationPortal: "a"})
 	f.Send(&pgproto3.Bind{DestinationPortal: "b"})
-	f.Send(&pgproto3.Execute{Portal: "a", MaxRows: 1})
-	f.Send(&pgproto3.Execute{Portal: "b"})
+	f.Send(&pgproto3.Execute{Portal: "a"})
+	f.Send(&pgproto3.Execute{Portal: "b", MaxRows: 1})
 	f.Send(&pgproto3.Sync{})
 	must(w.T, f.Flush())
 	for ready := false; !ready; {
