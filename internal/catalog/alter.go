@@ -20,7 +20,9 @@ func (r *Relation) Revise() *Relation {
 // AddColumn gives a revised table a last column, with an ID that no stored file has.
 func (r *Relation) AddColumn(c Column) {
 	r.LastColumn++
-	c.ID = r.LastColumn
+	if c.ID = r.LastColumn; c.Sequence != nil {
+		c.Sequence.Table = r.ID
+	}
 	r.Columns = append(r.Columns, c)
 }
 
@@ -55,7 +57,7 @@ func (e *Edit) AlterRelation(revised *Relation) error {
 	}
 	// These change without a revision.
 	next := *revised
-	next.SpaceID, next.Truncations = current.SpaceID, current.Truncations
+	next.SpaceID, next.Truncations, next.Drawn = current.SpaceID, current.Truncations, current.Drawn
 	if err := e.checkRelation(&next); err != nil {
 		return err
 	}

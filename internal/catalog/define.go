@@ -73,7 +73,15 @@ func (e *Edit) CreateRelation(r *Relation) error {
 	if err := e.checkRelation(r); err != nil {
 		return err
 	}
-	return e.create(r)
+	if err := e.create(r); err != nil {
+		return err
+	}
+	for _, c := range r.Columns {
+		if c.Sequence != nil && c.Sequence.Table == 0 {
+			c.Sequence.Table = r.ID
+		}
+	}
+	return nil
 }
 
 func numberColumns(columns []Column) {

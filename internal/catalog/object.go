@@ -44,6 +44,8 @@ type Column struct {
 	NotNull bool `json:",omitempty"`
 	// Default is a SQL expression, or empty for NULL.
 	Default string `json:",omitempty"`
+	// Sequence, if set, gives the values that Default otherwise would.
+	Sequence *Sequence `json:",omitempty"`
 	// Missing is the value of rows that were stored before the column was added.
 	Missing *segment.Constant `json:",omitempty"`
 }
@@ -64,6 +66,8 @@ type Relation struct {
 	// Revision counts the changes of the definition, and Rules those after which rows that were
 	// made for an earlier one no longer fit.
 	Revision, Rules uint32 `json:",omitempty"`
+	// Drawn counts, by its key, the values that nodes have taken from each sequence.
+	Drawn map[uint64]uint64 `json:",omitempty"`
 	// LastColumn is the highest ID that a column has had, once one has been added or dropped.
 	LastColumn uint32 `json:",omitempty"`
 
@@ -115,7 +119,10 @@ type Options struct {
 	ClusteringKey []uint32 `json:",omitempty"`
 	// SegmentBytes is segment_size, or zero for the default.
 	SegmentBytes int64 `json:",omitempty"`
-	// Layout counts the changes of the keys and the bucket. Compaction rewrites the groups of earlier ones.
+	// SegmentRows is segment_rows, or zero for no limit.
+	SegmentRows int64 `json:",omitempty"`
+	// Layout counts the changes of the keys or the bucket, and to smaller segments. Compaction
+	// rewrites the groups of earlier ones.
 	Layout uint32 `json:",omitempty"`
 	// Retention is how long a bucket is kept after its end, or zero for ever.
 	Retention datetime.Interval `json:",omitzero"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -20,6 +21,8 @@ const (
 	// codingBlockBytes is the unit of parity, which a segment's size must be a multiple of.
 	codingBlockBytes = 64 << 10
 
+	leastSegmentRows, mostSegmentRows = 1000, 1 << 40
+
 	defaultTimeBucket = "1 day"
 	// maxBucketYears keeps the bounds of every bucket inside an int64.
 	maxBucketYears = 1000
@@ -27,6 +30,9 @@ const (
 
 // MaxSegmentBytes is the size past which a segment group is split.
 func (o *Options) MaxSegmentBytes() int64 { return cmp.Or(o.SegmentBytes, defaultSegmentBytes) }
+
+// MaxSegmentRows is the count of rows at which a segment ends.
+func (o *Options) MaxSegmentRows() int64 { return cmp.Or(o.SegmentRows, mostSegmentRows) }
 
 // Ordered reports whether the table keeps its rows exactly in load order.
 func (o *Options) Ordered() bool { return o.TimeKey == 0 && len(o.ClusteringKey) == 0 }
@@ -60,12 +66,16 @@ func ParseOptions(columns []Column, given []Option) (Options, error) {
 			}
 		case "segment_size":
 			o.SegmentBytes, err = ParseSegmentSize(option.Value)
+		case "segment_rows":
+			if o.SegmentRows, err = strconv.ParseInt(strings.TrimSpace(option.Value), 10, 64); err != nil || o.SegmentRows < leastSegmentRows || o.SegmentRows > mostSegmentRows {
+				err = invalid("segment_rows must be an integer from %d to %d: %q", leastSegmentRows, mostSegmentRows, option.Value)
+			}
 		case "retention":
 			o.Retention, err = parseRetention(option.Value)
 		case SpaceOption: // It names an object, so it becomes the relation's SpaceID.
 		default:
 			err = invalid("unrecognized parameter %q", option.Name).
-				WithHint("A table's parameters are timekey, time_bucket, clustering_key, retention, segment_size and storagespace.")
+				WithHint("A table's parameters are timekey, time_bucket, clustering_key, retention, segment_size, segment_rows and storagespace.")
 		}
 		if err != nil {
 			return o, err
@@ -98,7 +108,8 @@ func (r *Relation) SetOptions(set []Option, reset []string) error {
 		o.SegmentBytes = old.SegmentBytes // It may have come from the storage space.
 	}
 	o.Layout = old.Layout
-	if o.TimeKey != old.TimeKey || o.BucketMonths != old.BucketMonths || o.BucketWidth != old.BucketWidth || !slices.Equal(o.ClusteringKey, old.ClusteringKey) {
+	if o.TimeKey != old.TimeKey || o.BucketMonths != old.BucketMonths || o.BucketWidth != old.BucketWidth ||
+		!slices.Equal(o.ClusteringKey, old.ClusteringKey) || o.MaxSegmentRows() < old.MaxSegmentRows() || o.MaxSegmentBytes() < old.MaxSegmentBytes() {
 		o.Layout++
 	}
 	r.Options = o

@@ -76,10 +76,11 @@ func conversions(options *catalog.Options, parts []*catalog.Part, sealed func(*c
 	return stretches(options, parts, func(part *catalog.Part) bool { return part.Run != nil && sealed(part.Run) })
 }
 
-// merges leaves alone the groups that have fullBytes.
+// merges leaves alone the groups that have fullBytes, or a third of segment_rows.
 func (p policy) merges(options *catalog.Options, parts []*catalog.Part, fullBytes int64) (tasks []task) {
 	open := func(part *catalog.Part) bool {
-		return part.Group != nil && part.Group.Layout == options.Layout && part.Size().Bytes < fullBytes
+		return part.Group != nil && part.Group.Layout == options.Layout &&
+			part.Size().Bytes < fullBytes && part.Size().Rows < options.MaxSegmentRows()/3
 	}
 	for _, groups := range stretches(options, parts, open) {
 		for len(groups) > 1 {

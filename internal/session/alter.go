@@ -109,3 +109,17 @@ func (p *Portal) prepareRows(a *bind.Alteration) error {
 		return nil
 	})
 }
+
+func (p *Portal) restartSequences(table catalog.ID) error {
+	was := p.snapshot.Catalog().RelationByID(table)
+	next := was.Revise()
+	for ordinal, c := range next.Columns {
+		if c.Sequence != nil {
+			next.RestartSequence(ordinal, c.Sequence.Start)
+		}
+	}
+	if next.Rules == was.Rules {
+		return nil
+	}
+	return p.snapshot.Alter(func(e *catalog.Edit) error { return e.AlterRelation(next) })
+}

@@ -156,6 +156,9 @@ func (p *Portal) truncate(truncate *bind.Truncate) error {
 		if err == nil {
 			err = p.snapshot.Truncate(p.ctx, relation)
 		}
+		if err == nil && truncate.RestartIdentity {
+			err = p.restartSequences(relation.ID)
+		}
 		if err != nil {
 			return err
 		}

@@ -27,6 +27,11 @@ func (n names) View(ctx context.Context, relation *catalog.Relation) (*table.Vie
 	return n.portal.snapshot.View(ctx, relation)
 }
 
+func (n names) Sequence(sequence *catalog.Sequence) func([]int64) error {
+	n.portal.numbersRows = true
+	return n.portal.snapshot.Sequence(n.portal.ctx, sequence)
+}
+
 func (n names) ResolveFile(path string) (string, error) { return n.portal.session.resolveFile(path) }
 
 // searchPath yields the names on the path, whether or not they exist.

@@ -46,6 +46,9 @@ type Portal struct {
 	fields   []bind.Field
 	formats  Formats
 
+	// numbersRows is set if a sequence gives values, which are to follow the order of the rows.
+	numbersRows bool
+
 	cursor *cursor
 	// failed is set if Execute gave an error.
 	done, failed bool

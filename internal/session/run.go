@@ -128,6 +128,9 @@ func (p *Portal) query(query *plan.Query, emit func(*vector.Batch) error) error 
 
 func (p *Portal) compile(query *plan.Query) (*execute.Program, error) {
 	options := execute.Options{Env: &p.env, Pool: p.session.engine.Pool, Workers: cmp.Or(p.config.threads, runtime.GOMAXPROCS(0))}
+	if p.numbersRows {
+		options.Workers = 1
+	}
 	options.Cluster, options.FewRows = p.session.engine.Remote, int64(p.config.distributeRows)
 	if _, loading := p.bound.(*bind.CopyFrom); p.config.reportProgress && !loading {
 		options.Progress = new(execute.Progress)

@@ -36,7 +36,7 @@ var systemTables = map[string]systemTable{
 	"storage_spaces": spacesTable, "clusters": clustersTable, "segment_groups": groupsTable, "segments": segmentsTable, "pages": pagesTable,
 }
 
-var tableOptions = []string{"timekey", "time_bucket", "clustering_key", "retention", "segment_size"}
+var tableOptions = []string{"timekey", "time_bucket", "clustering_key", "retention", "segment_size", "segment_rows"}
 
 func columnsOf(t types.Type, names ...string) (columns []catalog.Column) {
 	for _, name := range names {
@@ -108,11 +108,21 @@ func listColumns(_ context.Context, p *Portal) (rows [][]types.Value) {
 		for i, c := range relation.Columns {
 			rows = append(rows, []types.Value{
 				text(schema.Name), text(relation.Name), text(c.Name), count(int64(i + 1)),
-				text(c.Type.String()), types.BoolValue(c.NotNull), text(c.Default),
+				text(c.Type.String()), types.BoolValue(c.NotNull), text(defaultText(c)),
 			})
 		}
 	}
 	return rows
+}
+
+func defaultText(c catalog.Column) string {
+	switch {
+	case c.IsIdentity():
+		return "GENERATED " + string(c.Sequence.Generated) + " AS IDENTITY"
+	case c.Sequence != nil:
+		return string(catalog.Serial)
+	}
+	return c.Default
 }
 
 func (t systemTable) bind(p *Portal) *bind.System {

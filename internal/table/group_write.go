@@ -40,6 +40,8 @@ type groupWriter struct {
 	files    *erasure.Writer
 	segments []*segment.Writer
 	rows     []int64
+	// allRows counts those that are held too.
+	allRows int64
 }
 
 func (o *output) newGroup(bucket catalog.Bucket) *groupWriter {
@@ -56,6 +58,8 @@ func (w *groupWriter) degraded() bool { return w.files != nil && w.files.Degrade
 func (w *groupWriter) isFull(next *segment.EncodedSlab) bool {
 	limit := w.out.to.groupBytes(w.width)
 	switch {
+	case w.allRows+int64(next.Rows()) > w.mostRows():
+		return true
 	case w.isSmall() || w.bytes < limit/fullShare:
 		return false
 	case w.width == 1:
@@ -66,19 +70,30 @@ func (w *groupWriter) isFull(next *segment.EncodedSlab) bool {
 	return w.bytes+slabCost(next, w.out.layout) > limit
 }
 
+// mostRows is the most that segment_rows lets the group have. Segments are only nearly equal.
+func (w *groupWriter) mostRows() int64 {
+	rows := w.out.relation.Options.MaxSegmentRows()
+	if w.isSmall() || w.width == 1 {
+		return rows
+	}
+	return rows / 10 * 9 * int64(w.width)
+}
+
 func (w *groupWriter) hasRoomFor(small *groupWriter) bool {
-	return small.isSmall() && w.bytes+small.bytes <= w.out.to.mostBytes(w.width)
+	return small.isSmall() && w.bytes+small.bytes <= w.out.to.mostBytes(w.width) && w.allRows+small.allRows <= w.mostRows()
 }
 
 // absorb takes the rows of a small group.
 func (w *groupWriter) absorb(small *groupWriter) {
 	w.held, w.bytes, w.reserved = append(w.held, small.held...), w.bytes+small.bytes, w.reserved+small.reserved
+	w.allRows += small.allRows
 }
 
 // add takes over a slab.
 func (w *groupWriter) add(slab *segment.EncodedSlab) error {
 	to, cost := w.out.to, slabCost(slab, w.out.layout)
 	w.held, w.bytes, w.slabs = append(w.held, slab), w.bytes+cost, w.slabs+1
+	w.allRows += int64(slab.Rows())
 	to.tableBytes.Add(cost)
 	if w.isSmall() && (w.width == 1 || w.bytes >= min(smallGroupBytes, to.segmentBytes/2)) {
 		shape := erasure.Shape{Width: w.width, Parity: to.space.ParityWidth}

@@ -42,6 +42,8 @@ type opened struct {
 	views    sharedMap[catalog.ID, *View]
 	groups   sharedMap[groupKey, *openGroup]
 	segments sharedMap[foundation.FileID, *segment.Reader]
+	// counters has, by its key, what the node has reserved of each sequence.
+	counters sharedMap[uint64, *counter]
 	runs     sharedMap[runKey, *openRun]
 	// amendments has a group under its first file alone.
 	amendments sharedMap[runKey, *amendments]
@@ -73,6 +75,7 @@ func (o *opened) prune(cache *blob.Cache, newest *catalog.Snapshot, dead func(fo
 		}
 		return dead(key.file)
 	})
+	o.counters.deleteIf(func(key uint64, c *counter) bool { return !newest.RelationByID(c.sequence.Table).HasSequence(key) })
 	o.runs.deleteIf(func(key runKey, _ *openRun) bool { return dead(key.file) })
 }
 

@@ -118,6 +118,11 @@ func (o *output) slabBytes() int {
 	return max(1, min(o.mostSlabBytes(), int(encoded*o.shrinkage.Load()/unshrunk)))
 }
 
+// slabRows is the most rows in a slab. Any two fit in a segment, which is then over half full when it ends.
+func (o *output) slabRows() int {
+	return int(min(segment.MaxSlabRows, o.relation.Options.MaxSegmentRows()/2))
+}
+
 func (o *output) newBatch() *vector.Batch { return vector.NewBatch(o.arena, o.relation.Types()) }
 
 // guard runs a step unless the output has failed, and fails it if the step does.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/basalt/basalt/internal/catalog"
-	"github.com/basalt/basalt/internal/storage/segment"
 	"github.com/basalt/basalt/internal/vector"
 )
 
@@ -51,9 +50,9 @@ func newStream(out *output, bucket catalog.Bucket) *stream {
 
 func (s *stream) add(batch *vector.Batch) error {
 	for from := 0; from < batch.Len; {
-		offered := min(batch.Len-from, segment.MaxSlabRows-s.open.Len)
+		offered := min(batch.Len-from, s.slabRows()-s.open.Len)
 		rows := rowsWithin(batch, from, offered, s.slabBytes()-ownedBytes(s.open))
-		full := rows == 0 || s.open.Len+rows == segment.MaxSlabRows
+		full := rows == 0 || s.open.Len+rows == s.slabRows()
 		if s.open.Len == 0 {
 			rows = max(rows, 1)
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/order"
-	"github.com/basalt/basalt/internal/storage/segment"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
 )
@@ -250,7 +249,7 @@ func (s *sorter) write(bucket catalog.Bucket) error {
 	var unencoded atomic.Int64
 	unencoded.Store(int64(total))
 	for from := 0; from < total; {
-		count := max(1, min(segment.MaxSlabRows, s.slabBytes()/rowBytes, total-from))
+		count := max(1, min(s.slabRows(), s.slabBytes()/rowBytes, total-from))
 		done := func() {
 			if unencoded.Add(-int64(count)) == 0 {
 				rows.Release()

@@ -41,6 +41,9 @@ type Txn struct {
 	truncated []catalog.ID
 	arena     *memory.Arena
 
+	// counters has, by key, the sequences that the transaction has made.
+	counters sharedMap[uint64, *counter]
+
 	// retired has the pages that only savepoints still need.
 	savepoints []*Savepoint
 	retired    []*vector.Batch
@@ -127,6 +130,7 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 	if len(t.writers)+len(t.changers) > 0 {
 		return sqlerr.New(sqlerr.Internal, "commit with a writer still open")
 	}
+	t.recordDraws()
 	deltas, err := t.storeEdits(ctx)
 	if err != nil {
 		return err

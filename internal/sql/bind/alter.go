@@ -99,6 +99,8 @@ func (b *binder) bindAlterTable(s *ast.AlterTableStmt) *Alter {
 			refuseIf(slices.Contains(retyped, command.Name), noLocation, "changing the type of one column twice in a statement")
 			earlier := retyped
 			step, retyped = func(b *binder, a *Alteration) { b.changeType(a, command, earlier) }, append(retyped, command.Name)
+		case ast.AlterTableType_AT_SetIdentity, ast.AlterTableType_AT_DropIdentity:
+			step = func(_ *binder, a *Alteration) { a.alterIdentity(command) }
 		case ast.AlterTableType_AT_SetRelOptions, ast.AlterTableType_AT_ResetRelOptions:
 			step = func(_ *binder, a *Alteration) { a.setOptions(command) }
 		default:

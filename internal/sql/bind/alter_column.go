@@ -60,7 +60,7 @@ func (b *binder) rewrite(a *Alteration, src *source, ordinal int, value *expr.Ex
 		e := value
 		if i != ordinal {
 			e = b.valueOf(src.columns[i], b.scope.level)
-			e = b.assign(operand{Expr: e, provenance: src.columns[i].provenance}, c, "expression")
+			e = b.convertFor(operand{Expr: e, provenance: src.columns[i].provenance}, c, "expression")
 		}
 		a.Next.Columns[i].Missing = nil
 		a.Rows.Output = append(a.Rows.Output, p.column(c.Name, e))
@@ -87,7 +87,7 @@ func (b *binder) addColumn(a *Alteration, command *ast.AlterTableCmd) {
 		constraint := node.GetConstraint()
 		refuseIf(!slices.Contains(addableConstraints, constraint.Contype), constraint.Location, "adding a column with this constraint")
 	}
-	a.Next.AddColumn(b.bindColumnDefinition(def))
+	a.Next.AddColumn(b.bindColumnDefinition(a.was.Name, def))
 	last := len(a.Next.Columns) - 1
 	added := &a.Next.Columns[last]
 	value := b.defaultOf(*added)
@@ -102,7 +102,7 @@ func (b *binder) addColumn(a *Alteration, command *ast.AlterTableCmd) {
 	b.rewrite(a, b.scanAltered(a), last, value)
 }
 
-var addableConstraints = []ast.ConstrType{ast.ConstrType_CONSTR_NULL, ast.ConstrType_CONSTR_NOTNULL, ast.ConstrType_CONSTR_DEFAULT}
+var addableConstraints = []ast.ConstrType{ast.ConstrType_CONSTR_NULL, ast.ConstrType_CONSTR_NOTNULL, ast.ConstrType_CONSTR_DEFAULT, ast.ConstrType_CONSTR_IDENTITY}
 
 func (a *Alteration) dropColumn(command *ast.AlterTableCmd) {
 	if command.MissingOk && a.find(command.Name) < 0 {
@@ -124,7 +124,8 @@ func (a *Alteration) dropColumn(command *ast.AlterTableCmd) {
 
 func (b *binder) setDefault(a *Alteration, command *ast.AlterTableCmd) {
 	c := &a.Next.Columns[a.ordinal(command.Name)]
-	if c.Default = ""; command.Def != nil {
+	a.refuseIdentity(c)
+	if c.Default, c.Sequence = "", nil; command.Def != nil {
 		c.Default = b.textToStore(b.statement.DefaultAround(locationOf(command.Def)), func() { b.defaultValue(command.Def, *c) })
 	}
 }
@@ -140,7 +141,11 @@ func (b *binder) setNotNull(a *Alteration, name string) {
 	b.forbidNulls(a, &plan.Filter{Input: src.node, Conditions: []*expr.Expr{isNull}}, name)
 }
 
-func (a *Alteration) dropNotNull(name string) { a.Next.Columns[a.ordinal(name)].NotNull = false }
+func (a *Alteration) dropNotNull(name string) {
+	c := &a.Next.Columns[a.ordinal(name)]
+	a.refuseIdentity(c)
+	c.NotNull = false
+}
 
 // changeType is given the columns whose types the statement has changed already.
 func (b *binder) changeType(a *Alteration, command *ast.AlterTableCmd, retyped []string) {
@@ -173,10 +178,10 @@ func (b *binder) changeType(a *Alteration, command *ast.AlterTableCmd, retyped [
 
 // retypeDefault checks a default against its column's new type. A bare string has been a value of the old one.
 func (b *binder) retypeDefault(c *catalog.Column, old types.Type) {
-	if c.Default == "" {
-		return
+	if c.IsIdentity() {
+		retypeIdentity(c, old)
 	}
-	if literal := parseDefault(c.Default).GetAConst(); literal.GetSval() != nil {
+	if c.Default != "" && parseDefault(c.Default).GetAConst().GetSval() != nil {
 		c.Default += "::" + old.Kind.CatalogName()
 	}
 	b.defaultOf(*c)

@@ -52,6 +52,8 @@ type Catalog interface {
 	Relation(id catalog.ID) *catalog.Relation
 	// View reads a table in the statement's snapshot.
 	View(ctx context.Context, relation *catalog.Relation) (*table.View, error)
+	// Sequence returns a function that gives a sequence's next values.
+	Sequence(sequence *catalog.Sequence) func(out []int64) error
 	// ResolveFile returns the path at which to read a file of the server, if the session may.
 	ResolveFile(path string) (string, error)
 }

@@ -32,6 +32,8 @@ func (c oneTable) View(context.Context, *catalog.Relation) (*table.View, error) 
 
 func (oneTable) Relation(catalog.ID) *catalog.Relation { return nil }
 
+func (oneTable) Sequence(*catalog.Sequence) func([]int64) error { return nil }
+
 func (oneTable) ResolveFile(string) (string, error) { return "", sqlerr.Unsupported("a file") }
 
 func newContext(t testing.TB) *Context {

@@ -3,6 +3,8 @@ package bind
 import (
 	"context"
 
+	"github.com/sqlc-dev/oliphant/ast"
+
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/sql/parse"
@@ -45,6 +47,8 @@ type binder struct {
 	// levels counts the query levels. While a WITH query is bound again, repeating is their
 	// count at its start.
 	levels, repeating int
+	// overriding is what an INSERT says of the values that it gives to identity columns.
+	overriding ast.OverridingKind
 	// volatileCalls counts the calls bound so far that may not be repeated or dropped.
 	volatileCalls int
 }

@@ -16,6 +16,9 @@ const clauseDefault = "DEFAULT expressions"
 
 // defaultOf binds a column's stored default.
 func (b *binder) defaultOf(c catalog.Column) (e *expr.Expr) {
+	if c.Sequence != nil {
+		return b.nextValue(c)
+	}
 	if c.Default == "" {
 		return expr.Const(c.Type, types.Null)
 	}
@@ -25,7 +28,7 @@ func (b *binder) defaultOf(c catalog.Column) (e *expr.Expr) {
 
 func (b *binder) defaultValue(node *ast.Node, c catalog.Column) *expr.Expr {
 	b.enterLevel(clauseDefault)
-	e := b.assign(b.bindExpr(node), c, "default expression")
+	e := b.convertFor(b.bindExpr(node), c, "default expression")
 	b.leaveLevel()
 	return e
 }

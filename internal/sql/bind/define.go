@@ -62,7 +62,10 @@ type DropRelations struct {
 }
 
 // Truncate is TRUNCATE.
-type Truncate struct{ Tables []Name }
+type Truncate struct {
+	Tables          []Name
+	RestartIdentity bool
+}
 
 func bindCreateDatabase(s *ast.CreatedbStmt) *CreateDatabase {
 	// An option is accepted if it asks for what every database is.
@@ -113,7 +116,7 @@ func (b *binder) bindCreateTable(s *ast.CreateStmt) *CreateTable {
 			continue
 		}
 		refuseIf(element.GetColumnDef() == nil, noLocation, "CREATE TABLE with LIKE")
-		create.Columns = append(create.Columns, b.bindColumnDefinition(element.GetColumnDef()))
+		create.Columns = append(create.Columns, b.bindColumnDefinition(create.Name.Name, element.GetColumnDef()))
 		constraints = append(constraints, constraintsIn(element.GetColumnDef())...)
 	}
 	create.setOptions(s.Options)
@@ -128,10 +131,10 @@ func refuseCollation(collate *ast.CollateClause) {
 	}
 }
 
-func (b *binder) bindColumnDefinition(def *ast.ColumnDef) catalog.Column {
+func (b *binder) bindColumnDefinition(table string, def *ast.ColumnDef) catalog.Column {
 	refuseIf(def.Compression != "" || def.StorageName != "" || len(def.Fdwoptions) > 0, def.Location, "a column's storage option")
 	refuseCollation(def.CollClause)
-	column := catalog.Column{Name: def.Colname, Type: bindType(def.TypeName)}
+	column := declareColumn(table, def)
 	var nullable, hasDefault bool
 	for _, node := range def.Constraints {
 		switch constraint := node.GetConstraint(); constraint.Contype {
@@ -139,6 +142,8 @@ func (b *binder) bindColumnDefinition(def *ast.ColumnDef) catalog.Column {
 			nullable = true
 		case ast.ConstrType_CONSTR_NOTNULL:
 			column.NotNull = true
+		case ast.ConstrType_CONSTR_IDENTITY:
+			bindIdentity(table, &column, constraint)
 		case ast.ConstrType_CONSTR_DEFAULT:
 			if hasDefault {
 				failf(constraint.Location, sqlerr.SyntaxError, "multiple default values specified for column %q", column.Name)
@@ -150,6 +155,9 @@ func (b *binder) bindColumnDefinition(def *ast.ColumnDef) catalog.Column {
 			}
 		}
 	}
+	if hasDefault && column.Sequence != nil {
+		failf(def.Location, sqlerr.SyntaxError, "both a default and a sequence specified for column %q", column.Name)
+	}
 	if nullable && column.NotNull {
 		failf(def.Location, sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", column.Name)
 	}
@@ -159,7 +167,7 @@ func (b *binder) bindColumnDefinition(def *ast.ColumnDef) catalog.Column {
 func refuseConstraint(constraint *ast.Constraint) {
 	name, known := map[ast.ConstrType]string{
 		ast.ConstrType_CONSTR_PRIMARY: "PRIMARY KEY", ast.ConstrType_CONSTR_UNIQUE: "UNIQUE", ast.ConstrType_CONSTR_CHECK: "CHECK",
-		ast.ConstrType_CONSTR_FOREIGN: "FOREIGN KEY", ast.ConstrType_CONSTR_IDENTITY: "an identity column",
+		ast.ConstrType_CONSTR_FOREIGN:   "FOREIGN KEY",
 		ast.ConstrType_CONSTR_GENERATED: "a generated column",
 	}[constraint.Contype]
 	if !known {
@@ -238,9 +246,9 @@ func bindDrop(s *ast.DropStmt) Bound {
 	return drop
 }
 
-// bindTruncate accepts RESTART IDENTITY and CASCADE, since no table has a sequence or a foreign key.
+// bindTruncate accepts CASCADE, since no foreign key is enforced.
 func bindTruncate(s *ast.TruncateStmt) *Truncate {
-	truncate := new(Truncate)
+	truncate := &Truncate{RestartIdentity: s.RestartSeqs}
 	for _, node := range s.Relations {
 		truncate.Tables = append(truncate.Tables, nameOf(node.GetRangeVar()))
 	}

@@ -21,6 +21,7 @@ func InsertFrom(c *Context, relation *catalog.Relation, ordinals []int, source *
 }
 
 func (b *binder) insertFrom(relation *catalog.Relation, ordinals []int, source *plan.Query) *Change {
+	b.overriding = ast.OverridingKind_OVERRIDING_SYSTEM_VALUE
 	q := &query{root: source.Root}
 	for _, c := range source.Output {
 		q.outputs = append(q.outputs, output{operand: operand{Expr: c.Expr()}})
@@ -29,11 +30,11 @@ func (b *binder) insertFrom(relation *catalog.Relation, ordinals []int, source *
 }
 
 func (b *binder) bindInsert(s *ast.InsertStmt) *Change {
-	refuseIf(s.Override > ast.OverridingKind_OVERRIDING_NOT_SET, noLocation, "OVERRIDING")
 	outerCTEs := b.openWith(s.WithClause)
 	insert := &Change{Relation: b.targetTable(s.Relation)}
 	ordinals := targetOrdinals(insert.Relation, s.Cols)
 	source := s.SelectStmt.GetSelectStmt()
+	b.overriding = s.Override
 	switch {
 	case source == nil: // DEFAULT VALUES
 		insert.Query = b.insertQuery(insert.Relation, nil, &query{root: plan.OneRow()})
@@ -46,6 +47,7 @@ func (b *binder) bindInsert(s *ast.InsertStmt) *Change {
 		ordinals = matchTargets(s.Cols, ordinals, len(q.outputs), func(i int) *ast.Node { return q.outputs[i].node })
 		insert.Query = b.insertQuery(insert.Relation, ordinals, q)
 	}
+	b.overriding = ast.OverridingKind_OVERRIDING_NOT_SET
 	t := &changeTarget{relation: insert.Relation, name: s.Relation}
 	if s.OnConflictClause != nil {
 		return b.bindUpsert(s, t, insert.Query, outerCTEs)
@@ -172,7 +174,7 @@ func (b *binder) insertQuery(relation *catalog.Relation, ordinals []int, q *quer
 	return result
 }
 
-func (b *binder) assign(o operand, to catalog.Column, what string) *expr.Expr {
+func (b *binder) convertFor(o operand, to catalog.Column, what string) *expr.Expr {
 	e := b.coerce(o, to.Type, cast.Assignment)
 	if e == nil {
 		fail(locationOf(o.node), sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but %s is of type %s`, to.Name, to.Type.Kind, what, o.Type.Kind).

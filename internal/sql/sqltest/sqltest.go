@@ -148,3 +148,5 @@ func (c tables) View(_ context.Context, relation *catalog.Relation) (*table.View
 func (tables) ResolveFile(string) (string, error) { return "", sqlerr.Unsupported("a file") }
 
 func (tables) Relation(catalog.ID) *catalog.Relation { return nil }
+
+func (tables) Sequence(*catalog.Sequence) func([]int64) error { return nil }
