@@ -18,6 +18,7 @@ import (
 	"github.com/basalt/basalt/bench/internal/engine"
 	"github.com/basalt/basalt/bench/internal/report"
 	"github.com/basalt/basalt/bench/internal/suite"
+	"github.com/basalt/basalt/bench/internal/workload/changes"
 	"github.com/basalt/basalt/bench/internal/workload/events"
 	"github.com/basalt/basalt/bench/internal/workload/inserts"
 	"github.com/basalt/basalt/bench/internal/workload/realinput"
@@ -46,6 +47,9 @@ var workloads = []workload{
 	}},
 	{"inserts", inserts.Engines, func(ctx context.Context, s settings, out *report.Report) error {
 		return inserts.Run(ctx, s.Options, s.connections, s.duration, out)
+	}},
+	{"changes", changes.Engines, func(ctx context.Context, s settings, out *report.Report) error {
+		return changes.Run(ctx, s.Options, s.rows, out)
 	}},
 	{"real", realinput.Engines, func(ctx context.Context, s settings, out *report.Report) error {
 		return realinput.Run(ctx, s.Options, out)

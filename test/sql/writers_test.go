@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
-// writers is a database, reached through one or more servers in turn.
+// writers is a database, reached through one or more servers in turn. Only the first can VACUUM.
 type writers struct {
 	*testing.T
 	servers  []server
@@ -24,7 +24,7 @@ type writers struct {
 
 func (w *writers) connect() *pgconn.PgConn {
 	w.opened++
-	return w.servers[w.opened%len(w.servers)].connect(w.T, w.database)
+	return w.servers[(w.opened-1)%len(w.servers)].connect(w.T, w.database)
 }
 
 // reply is the SQLSTATE of a failure, or else the last statement's first row or, without one, its tag.
@@ -144,8 +144,8 @@ func transfer(w *writers, conn *pgconn.PgConn) {
 	w.expect(conn, "SELECT sum(n), sum(n) FILTER (WHERE id > 5) FROM t", "[1000 596]")
 }
 
-func conflictWithSnapshot(w *writers, conn *pgconn.PgConn) {
-	other := w.connect()
+func conflictWithSnapshot(w *writers, _ *pgconn.PgConn) {
+	other, conn := w.connect(), w.connect()
 	for _, c := range []struct{ theirs, ours, want string }{
 		{"UPDATE t SET n = 1 WHERE id = 1", "UPDATE t SET n = n + 1 WHERE id = 1", "40001"},
 		{"DELETE FROM t WHERE id = 2", "UPDATE t SET n = 0 WHERE id = 2", "40001"},
@@ -157,14 +157,14 @@ func conflictWithSnapshot(w *writers, conn *pgconn.PgConn) {
 		{"INSERT INTO t VALUES (23, 0)", "UPDATE t SET id = 23 WHERE id = 6", "23505"},
 		{"INSERT INTO t VALUES (24, 0)", "INSERT INTO t VALUES (25, 1)", "INSERT 0 1"},
 		{"DELETE FROM t WHERE id = 7", "INSERT INTO t VALUES (7, 7)", "INSERT 0 1"},
-		{"VACUUM t", "UPDATE t SET n = 3, id = 30 WHERE id = 8", "UPDATE 1"},
+		{"VACUUM t", "INSERT INTO t VALUES (30, 3)", "INSERT 0 1"},
 	} {
 		execute(w.T, conn, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t")
 		execute(w.T, other, c.theirs)
 		w.expect(conn, c.ours, c.want)
 		execute(w.T, conn, "COMMIT")
 	}
-	w.expect(other, "SELECT count(*), sum(id), sum(n) FROM t", "[15 210 316]")
+	w.expect(other, "SELECT count(*), sum(id), sum(n) FROM t", "[16 218 416]")
 }
 
 func deadlock(w *writers, conn *pgconn.PgConn) {
@@ -185,7 +185,6 @@ func deadlock(w *writers, conn *pgconn.PgConn) {
 }
 
 func raceVacuum(w *writers, conn *pgconn.PgConn) {
-	w.opened = -1 // The first session is on the node that maintains.
 	w.together(3, 12, func(conn *pgconn.PgConn, session, round int) {
 		if session == 0 {
 			w.expect(conn, "VACUUM t", "VACUUM")
