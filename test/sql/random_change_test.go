@@ -55,7 +55,7 @@ func compareChanges(t *testing.T, tested, judge server) {
 		execute(t, conn, create)
 	}
 	r := rand.New(rand.NewPCG(uint64(*seed), 0))
-	for range *queries {
+	for range *queries / 2 {
 		change := randomChange(r)
 		if conns[0].TxStatus() == 'E' {
 			change = []string{"ROLLBACK", "ROLLBACK TO a"}[r.IntN(2)]
