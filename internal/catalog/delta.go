@@ -120,6 +120,10 @@ func (e *Edit) ChangeDeltas(seen *Part, change func([]Delta) []Delta) error {
 	if !seen.SameStorage(now) {
 		return ErrInputsChanged
 	}
-	e.setPart(now.Table, now.Position, now.WithDeltas(change(slices.Clone(now.Deltas()))))
+	next := now.WithDeltas(change(slices.Clone(now.Deltas())))
+	if next.Serial() != now.Serial() {
+		next.ChangedAt = e.version + 1
+	}
+	e.setPart(now.Table, now.Position, next)
 	return nil
 }

@@ -28,6 +28,8 @@ type Part struct {
 	FirstBlock, LastBlock BlockID
 	Group                 *Group `json:",omitempty"`
 	Run                   *Run   `json:",omitempty"`
+	// ChangedAt is the version that last deleted or updated a row here, or in a part that this replaced.
+	ChangedAt uint64 `json:",omitempty"`
 	// IsDelta marks a unit whose Group is the file of one of the part's deltas. See Units.
 	IsDelta bool `json:"-"`
 }

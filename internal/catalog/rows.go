@@ -146,6 +146,7 @@ func (e *Edit) Replace(inputs []*Part, outputs []*Group) error {
 			return ErrInputsChanged
 		}
 		merged.FirstBlock, merged.LastBlock = min(merged.FirstBlock, input.FirstBlock), max(merged.LastBlock, input.LastBlock)
+		merged.ChangedAt = max(merged.ChangedAt, input.ChangedAt)
 		missingRows += input.Size().Rows
 		e.setPart(first.Table, input.Position, nil)
 	}

@@ -64,10 +64,11 @@ func (c *compaction) run(ctx context.Context) (err error) {
 		c.horizon = max(c.horizon, part.LastBlock)
 	}
 	for {
-		if err := c.expire(ctx); err != nil {
-			return err
+		worked := false
+		if err = c.expire(ctx); err == nil {
+			worked, err = c.round(ctx)
 		}
-		if worked, err := c.round(ctx); errors.Is(err, table.ErrBusy) {
+		if errors.Is(err, table.ErrBusy) {
 			return nil
 		} else if err != nil || !worked {
 			return err

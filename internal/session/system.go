@@ -34,6 +34,7 @@ var systemTables = map[string]systemTable{
 		textColumns("schema_name", "table_name", "column_name"), columnsOf(types.Int4, "position"),
 		textColumns("type"), columnsOf(types.Bool, "not_null"), textColumns("default_value")), listColumns},
 	"storage_spaces": spacesTable, "clusters": clustersTable, "segment_groups": groupsTable, "segments": segmentsTable, "pages": pagesTable,
+	"deltas": deltasTable,
 }
 
 var tableOptions = []string{"timekey", "time_bucket", "clustering_key", "retention", "segment_size", "segment_rows"}

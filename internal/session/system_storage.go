@@ -88,8 +88,7 @@ func (p *Portal) inspect(ctx context.Context, groups bool) []repair.PartHealth {
 func (p *Portal) partNames(h *repair.PartHealth) []types.Value {
 	row := []types.Value{text(p.snapshot.Catalog().SchemaByID(h.Table.SchemaID).Name), text(h.Table.Name)}
 	if group := h.Part.Group; group != nil {
-		name, _, _ := strings.Cut(group.Segments[0].Identity().String(), ".")
-		return append(row, text(h.Table.BucketText(group.Bucket)), text(name))
+		return append(row, text(h.Table.BucketText(group.Bucket)), text(groupName(group)))
 	}
 	return row
 }

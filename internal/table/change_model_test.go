@@ -22,10 +22,11 @@ type changeModel struct {
 
 	relation *catalog.Relation
 	rows     versions
-	// changedAt has, by id, the number of the last commit that changed a row.
-	changedAt           map[int64]int
-	commits             int
-	nextID, lastVersion int64
+	// changedAt has, by id, when a row was last deleted or updated.
+	changedAt map[int64]int
+	// clock counts commits and rounds of maintenance.
+	clock, lastChange, lastRewrite int
+	nextID, lastVersion            int64
 	// old are transactions that keep their snapshots.
 	old []*changeTxn
 }
@@ -35,6 +36,8 @@ type changeTxn struct {
 	rows    versions
 	since   int
 	touched map[int64]bool
+	// firstOwn is the least id that it may have inserted.
+	firstOwn int64
 }
 
 func newChangeModel(seed uint64) *changeModel {
@@ -116,6 +119,8 @@ func (m *changeModel) forgetOld() {
 }
 
 func (m *changeModel) maintain() {
+	m.clock++
+	m.lastRewrite = m.clock
 	if m.random.IntN(4) == 0 {
 		must(m, m.Vacuum(m.Context()))
 	} else {
@@ -124,24 +129,31 @@ func (m *changeModel) maintain() {
 }
 
 func (m *changeModel) start() *changeTxn {
-	return &changeTxn{m.begin(), maps.Clone(m.rows), m.commits, map[int64]bool{}}
+	return &changeTxn{m.begin(), maps.Clone(m.rows), m.clock, map[int64]bool{}, 0}
 }
 
-// finish runs some statements and commits, as a rule. Only a change to a row that was changed
-// since the snapshot may fail, and it must.
+// finish runs some statements and commits, as a rule. A change to a row that was changed since the
+// snapshot must fail. Any other may only if the table was both changed and rewritten since.
 func (m *changeModel) finish(txn *changeTxn) {
 	defer txn.Rollback()
+	txn.firstOwn = m.nextID
 	for range 1 + m.random.IntN(4) {
+		saved, before := txn.Savepoint(), *txn
+		before.rows, before.touched = maps.Clone(txn.rows), maps.Clone(txn.touched)
 		if conflict, err := m.statement(txn); conflict {
 			if err == nil {
 				err = txn.Commit(m.Context())
 			}
 			wantCode(m, err, sqlerr.SerializationFailure)
 			return
-		} else if mentions(err, "rewritten") && txn.since >= 0 {
+		} else if sqlerr.Is(err, sqlerr.SerializationFailure) && m.lastChange > txn.since && m.lastRewrite > txn.since {
 			return
 		} else {
 			must(m, err)
+		}
+		if m.random.IntN(6) == 0 {
+			txn.RollbackTo(saved)
+			*txn = before
 		}
 		if m.random.IntN(10) == 0 {
 			m.maintain()
@@ -152,13 +164,15 @@ func (m *changeModel) finish(txn *changeTxn) {
 		return
 	}
 	must(m, txn.Commit(m.Context()))
-	m.commits++
+	m.clock++
 	for id := range txn.touched {
 		delete(m.rows, id)
 		if version, kept := txn.rows[id]; kept {
 			m.rows[id] = version
 		}
-		m.changedAt[id] = m.commits
+		if m.changedAt[id] = m.clock; id < txn.firstOwn {
+			m.lastChange = m.clock
+		}
 	}
 }
 

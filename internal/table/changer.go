@@ -92,14 +92,18 @@ func (c *Changer) update(rowIDs []int64, ordinals []int, values *vector.Batch) (
 		if err := checkColumn(relation, column, v); err != nil {
 			return err
 		}
-		if c.updated[ordinal] == nil {
-			c.updated[ordinal] = &newValues{values: vector.New(column.Type, 0)}
-		}
-		u := c.updated[ordinal]
-		u.rowIDs = append(u.rowIDs, rowIDs...)
-		u.values.Append(v)
+		c.set(ordinal, rowIDs, v)
 	}
 	return nil
+}
+
+func (c *Changer) set(ordinal int, rowIDs []int64, values *vector.Vector) {
+	if c.updated[ordinal] == nil {
+		c.updated[ordinal] = &newValues{values: vector.New(c.view.relation.Columns[ordinal].Type, 0)}
+	}
+	u := c.updated[ordinal]
+	u.rowIDs = append(u.rowIDs, rowIDs...)
+	u.values.Append(values)
 }
 
 // admit checks some rows, and reserves memory for them and for some bytes more.
@@ -128,6 +132,18 @@ func (c *Changer) Close() (err error) {
 	if c.err != nil {
 		return c.err
 	}
+	changes, err := c.byPart()
+	if err == nil {
+		err = c.txn.addEdits(c.ctx, c.view.relation, changes)
+	}
+	if err == nil {
+		c.txn.reserved, c.reserved = c.txn.reserved+c.reserved, 0
+	}
+	return err
+}
+
+// byPart sorts out the changes. A part that has several sources may come several times.
+func (c *Changer) byPart() (list []partChanges, _ error) {
 	slices.Sort(c.deleted)
 	c.deleted = slices.DeleteFunc(slices.Compact(c.deleted), func(id int64) bool {
 		gone := c.view.slabs[id>>RowBits].Deleted()
@@ -136,23 +152,18 @@ func (c *Changer) Close() (err error) {
 	for _, u := range c.updated {
 		u.sort()
 	}
-	var edits []partChanges
 	slab := 0
 	for i := range c.view.sources {
 		s := &c.view.sources[i]
 		changes, err := c.changesOf(s, slab)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if slab += len(s.slabs); changes.Count() > 0 {
-			edits = append(edits, partChanges{s.origin, changes})
+			list = append(list, partChanges{s.origin, changes})
 		}
 	}
-	if err := c.txn.addEdits(c.ctx, c.view.relation, edits); err != nil {
-		return err
-	}
-	c.txn.reserved, c.reserved = c.txn.reserved+c.reserved, 0
-	return nil
+	return list, nil
 }
 
 // sort puts the rows in order, and keeps the last value of each.

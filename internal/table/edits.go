@@ -31,7 +31,6 @@ func (o origin) key() editKey {
 
 type edit struct {
 	origin
-	relation *catalog.Relation
 	// layers shrink from the oldest to the newest, so that there are few.
 	layers []*delta.Changes
 }
@@ -48,20 +47,35 @@ func (e edits) without(gone func(table catalog.ID) bool) edits {
 	return rest
 }
 
+// tables lists those whose committed parts are edited.
+func (e edits) tables() (ids []catalog.ID) {
+	for key := range e {
+		if key.own == nil && !slices.Contains(ids, key.table) {
+			ids = append(ids, key.table)
+		}
+	}
+	return ids
+}
+
 // addEdits takes a statement's changes. The transaction has the table's lock.
 func (t *Txn) addEdits(ctx context.Context, relation *catalog.Relation, added []partChanges) error {
 	if len(added) == 0 {
 		return nil
 	}
-	newest, err := t.newestContents(relation)
+	newest, err := t.newest()
 	if err != nil {
 		return err
+	}
+	if now, err := newest.Current(relation); err != nil {
+		return err
+	} else if now.Revision != relation.Revision || now.Truncations != relation.Truncations {
+		return catalog.ConcurrentUpdate(relation, "altered or truncated")
 	}
 	next := edits{}
 	maps.Copy(next, t.edits)
 	for _, a := range added {
 		if a.part != nil {
-			if err := t.store.checkUnchanged(ctx, relation, a, newest.At(a.part.Position)); err != nil {
+			if err := t.checkUnchanged(ctx, relation, a, newest.Contents(relation.ID)); err != nil {
 				return err
 			}
 		} else if !slices.Contains(t.own(relation).parts, a.own) {
@@ -71,23 +85,16 @@ func (t *Txn) addEdits(ctx context.Context, relation *catalog.Relation, added []
 		for len(layers) > 0 && layers[len(layers)-1].Count() <= mergeRatio*last.Count() {
 			layers, last = layers[:len(layers)-1], delta.Merge(layers[len(layers)-1], last)
 		}
-		next[a.key()] = edit{a.origin, relation, append(slices.Clip(layers), last)}
+		next[a.key()] = edit{a.origin, append(slices.Clip(layers), last)}
 	}
 	t.edits = next
 	return nil
 }
 
-// newestContents returns a table's parts as they are now. While the transaction has its lock, they
-// can only grow.
-func (t *Txn) newestContents(relation *catalog.Relation) (*catalog.Contents, error) {
-	newest, err := t.store.catalog.Preview(t.store.catalog.Snapshot(), t.changes...)
-	if err == nil {
-		_, err = newest.Current(relation)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return newest.Contents(relation.ID), nil
+// newest returns the catalog as it is now, with the transaction's definitions. The parts of a table
+// that it has locked can only grow from there.
+func (t *Txn) newest() (*catalog.Snapshot, error) {
+	return t.store.catalog.Preview(t.store.catalog.Snapshot(), t.changes...)
 }
 
 func errConcurrentChange(how string) error {
@@ -95,15 +102,17 @@ func errConcurrentChange(how string) error {
 }
 
 // checkUnchanged fails if a commit since the snapshot has changed any of the same rows.
-func (s *Store) checkUnchanged(ctx context.Context, relation *catalog.Relation, ours partChanges, now *catalog.Part) error {
+func (t *Txn) checkUnchanged(ctx context.Context, relation *catalog.Relation, ours partChanges, newest *catalog.Contents) error {
+	now := newest.At(ours.part.Position)
 	if !ours.part.SameStorage(now) {
-		return catalog.ConcurrentUpdate(relation, "rewritten")
+		_, err := t.successors(relation, ours.part, newest)
+		return err
 	}
 	seen := ours.part.Serial()
 	if now.Serial() == seen {
 		return nil
 	}
-	layers, err := s.layersOf(ctx, now)
+	layers, err := t.store.layersOf(ctx, now)
 	if err != nil {
 		return err
 	}
@@ -126,31 +135,29 @@ func (s *Store) checkUnchanged(ctx context.Context, relation *catalog.Relation, 
 }
 
 // edited returns a view with the transaction's deletes and updates.
-func (t *Txn) edited(view *View) (*View, error) {
+func (t *Txn) edited(ctx context.Context, view *View, contents *catalog.Contents) (*View, error) {
 	if len(t.edits) == 0 {
 		return view, nil
 	}
-	l, sources, applied := layoutOf(view.relation), slices.Clone(view.sources), map[editKey]bool{}
+	all, err := t.carried(ctx, t.edits, view.relation, contents)
+	if err != nil {
+		return nil, err
+	}
+	l, sources, touched := layoutOf(view.relation), slices.Clone(view.sources), false
 	for i := range sources {
-		s := &sources[i]
-		if e, ok := t.edits[s.key()]; ok && (e.part == nil || e.part.SameStorage(s.part)) {
-			t.applyEdits(l, s)
-			applied[s.key()] = true
+		if e, ok := all[sources[i].key()]; ok {
+			t.applyEdits(l, &sources[i], e.layers)
+			touched = true
 		}
 	}
-	for key := range t.edits {
-		if key.table == view.relation.ID && !applied[key] {
-			return nil, catalog.ConcurrentUpdate(view.relation, "rewritten")
-		}
-	}
-	if len(applied) == 0 {
+	if !touched {
 		return view, nil
 	}
 	return newView(t.store, view.relation, sources, view), nil
 }
 
-func (t *Txn) applyEdits(l layout, s *source) {
-	own, known := t.edits[s.key()].layers, new(amendments)
+func (t *Txn) applyEdits(l layout, s *source, own []*delta.Changes) {
+	known := new(amendments)
 	if s.part != nil {
 		known = t.store.amendmentsOf(s.part)
 	} else if s.own.group != nil {
@@ -169,13 +176,14 @@ func (t *Txn) applyEdits(l layout, s *source) {
 
 // eachEditedRow gives the rows of one of the transaction's pages to add, as its edits leave them.
 func (t *Txn) eachEditedRow(ctx context.Context, l layout, page *ownPart, add func(*vector.Batch) error) error {
-	if len(t.edits[editKey{own: page}].layers) == 0 {
+	layers := t.edits[editKey{own: page}].layers
+	if len(layers) == 0 {
 		return add(page.rows)
 	}
 	sources := t.store.encodeInMemory(l, page.rows)
 	locate(sources, origin{own: page}, 0)
 	for i := range sources {
-		t.applyEdits(l, &sources[i])
+		t.applyEdits(l, &sources[i], layers)
 	}
 	return t.store.eachRow(ctx, l, slabsOf(sources), add)
 }

@@ -39,23 +39,23 @@ func (t *Txn) storeEdits(ctx context.Context) ([]catalog.Change, error) {
 			}
 		}
 	}
-	byTable := map[catalog.ID][]edit{}
-	for key, e := range t.edits {
-		if key.own == nil {
-			byTable[key.table] = append(byTable[key.table], e)
-		}
+	newest, err := t.newest()
+	if err != nil {
+		return nil, err
 	}
-	for _, list := range byTable {
-		relation := list[0].relation
-		newest, err := t.newestContents(relation)
-		if err != nil {
+	all := t.edits
+	for _, id := range all.tables() {
+		relation := newest.RelationByID(id)
+		if relation == nil {
+			return nil, sqlerr.New(sqlerr.UndefinedTable, "a table that the transaction has changed was dropped by a concurrent transaction")
+		}
+		if all, err = t.carried(ctx, all, relation, newest.Contents(id)); err != nil {
 			return nil, err
 		}
-		for _, e := range list {
-			now := newest.At(e.part.Position)
-			if !e.part.SameStorage(now) {
-				return nil, catalog.ConcurrentUpdate(relation, "rewritten")
-			}
+	}
+	for key, e := range all {
+		if key.own == nil {
+			relation, now := newest.RelationByID(key.table), newest.Contents(key.table).At(key.position)
 			jobs = append(jobs, func() (catalog.Change, error) { return t.storeEdit(ctx, relation, now, delta.Merge(e.layers...)) })
 		}
 	}
@@ -74,7 +74,7 @@ func (t *Txn) storeEdits(ctx context.Context) ([]catalog.Change, error) {
 			return nil, err
 		}
 	}
-	err := writes.Wait()
+	err = writes.Wait()
 	return slices.DeleteFunc(changes, func(c catalog.Change) bool { return c == nil }), err
 }
 

@@ -57,7 +57,7 @@ func (s *Statement) View(ctx context.Context, relation *catalog.Relation) (_ *Vi
 	if err != nil {
 		return nil, err
 	}
-	return s.txn.edited(view)
+	return s.txn.edited(ctx, view, s.catalog.Contents(relation.ID))
 }
 
 // Alter makes a change part of the transaction, if it succeeds on the statement's snapshot.
