@@ -26,9 +26,16 @@ func (r *Relation) AddColumn(c Column) {
 	r.Columns = append(r.Columns, c)
 }
 
-// DropColumn takes a column from a revised table.
+// DropColumn takes a column from a revised table, and all that involves it.
 func (r *Relation) DropColumn(ordinal int) {
+	id := r.Columns[ordinal].ID
+	r.Constraints = slices.DeleteFunc(slices.Clone(r.Constraints), func(c Constraint) bool { return slices.Contains(c.Columns, id) })
 	r.Columns = slices.Delete(r.Columns, ordinal, ordinal+1)
+}
+
+// ConstraintsOn lists the constraints that involve a column.
+func (r *Relation) ConstraintsOn(column uint32) []Constraint {
+	return slices.DeleteFunc(slices.Clone(r.Constraints), func(c Constraint) bool { return !slices.Contains(c.Columns, column) })
 }
 
 // AlterRelation replaces a definition with its next revision.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -29,6 +30,12 @@ type compaction struct {
 	id     catalog.ID
 	policy policy
 	survey *table.Survey
+	board  *board
+	// throttle, if set, paces the rewrites for that many Loaders.
+	throttle *throttle
+	loaders  int
+	// putOff is the first task that was throttled or that failed.
+	putOff *Task
 	// horizon is the table's last block at the start. Later rows are left for another time.
 	horizon catalog.BlockID
 	// moved is set once groups have been moved. One round of that is all, since a group may come
@@ -41,14 +48,17 @@ type compaction struct {
 
 // compactAll compacts some tables, as many at a time as there are Loaders, and returns the outcome
 // of each. A table that fails does not hold up the others.
-func (m *Maintainer) compactAll(ctx context.Context, survey *table.Survey, tables []catalog.ID, p policy) []error {
+func (m *Maintainer) compactAll(ctx context.Context, survey *table.Survey, tables []catalog.ID, p policy, pace *throttle) []error {
 	loaders := max(1, len(member.Up(m.store.Roster(), member.Loader)))
 	slots, failures := semaphore.NewWeighted(int64(loaders)*rewriteSlots), make([]error, len(tables))
 	var running errgroup.Group
 	running.SetLimit(loaders)
 	for i, id := range tables {
 		running.Go(func() error {
-			failures[i] = (&compaction{store: m.store, id: id, policy: p, survey: survey, slots: slots}).run(ctx)
+			c := &compaction{store: m.store, id: id, policy: p, survey: survey, slots: slots, board: &m.board, throttle: pace, loaders: loaders}
+			if failures[i] = c.run(ctx); p != pagesOnly {
+				m.board.notePutOff(id, c.putOff)
+			}
 			return nil
 		})
 	}
@@ -128,21 +138,26 @@ func (c *compaction) round(ctx context.Context) (bool, error) {
 		failures = make([]error, len(tasks))
 	)
 	for i, inputs := range tasks {
+		if c.throttle != nil && inputs[0].Group != nil && !c.throttle.admit(time.Now(), totalBytes(inputs), rateOf(known)*float64(c.loaders)) {
+			failures[i] = errThrottled
+			break
+		}
 		weight := min(1+totalBytes(inputs)/slotBytes, rewriteSlots)
 		if failures[i] = c.slots.Acquire(ctx, weight); failures[i] != nil {
 			break
 		}
 		running.Go(func() {
 			defer c.slots.Release(weight)
-			failures[i] = statement.Rewrite(ctx, relation, inputs)
+			failures[i] = c.board.run(inputs, func() error { return statement.Rewrite(ctx, relation, inputs) })
 		})
 	}
 	running.Wait()
-	for _, err := range failures {
+	for i, err := range failures {
 		// A lost race is planned again in the next round.
 		if errors.Is(err, catalog.ErrInputsChanged) {
 			c.contended, c.moved = true, c.moved && still
 		} else if err != nil {
+			c.putOff = putOff(tasks[i], err)
 			return false, err
 		}
 	}

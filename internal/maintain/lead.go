@@ -81,7 +81,7 @@ func (m *Maintainer) relieve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(m.compactAll(ctx, survey, m.storedTables(), pagesOnly)...)
+	return errors.Join(m.compactAll(ctx, survey, m.storedTables(), pagesOnly, nil)...)
 }
 
 // Vacuum converts the pages and merges the small groups of some tables, or of all if none is

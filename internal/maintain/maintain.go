@@ -45,6 +45,9 @@ type Maintainer struct {
 	// term is the context of the last Run.
 	term atomic.Pointer[context.Context]
 
+	board    board
+	throttle throttle
+
 	// turn lets one round run at a time, and guards the rest.
 	turn *semaphore.Weighted
 	tick int
@@ -67,6 +70,8 @@ type backoff struct{ ticks, until int }
 // New returns a maintainer that works only when it is called, or while Run lasts.
 func New(store *table.Store) *Maintainer {
 	m := &Maintainer{Grace: defaultGrace, store: store, turn: semaphore.NewWeighted(1), failures: map[catalog.ID]backoff{}}
+	m.board.running, m.board.putOff = map[*Task]bool{}, map[catalog.ID]Task{}
+	tasksMethod.Handle(store.Endpoint(), m.serveTasks)
 	vacuumMethod.Handle(store.Endpoint(), m.serveVacuum)
 	return m
 }
@@ -103,7 +108,10 @@ func (m *Maintainer) Tick(ctx context.Context) (err error) {
 			due = append(due, relation.ID)
 		}
 	}
-	for i, failure := range m.compactAll(ctx, survey, due, background) {
+	for i, failure := range m.compactAll(ctx, survey, due, background, &m.throttle) {
+		if errors.Is(failure, errThrottled) {
+			idle, failure = false, nil
+		}
 		err = errors.Join(err, m.noteOutcome(due[i], failure))
 	}
 	if began := time.Now(); m.isDue(collector) && !began.Before(m.restUntil) {
@@ -165,7 +173,7 @@ func (m *Maintainer) vacuum(ctx context.Context, request vacuumRequest) (err err
 	if len(tables) == 0 {
 		tables = m.storedTables()
 	}
-	err = errors.Join(m.compactAll(ctx, survey, tables, request.Policy)...)
+	err = errors.Join(m.compactAll(ctx, survey, tables, request.Policy, nil)...)
 	_, collectErr := m.collect(ctx)
 	return errors.Join(err, collectErr)
 }

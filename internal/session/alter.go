@@ -41,11 +41,21 @@ func (p *Portal) alter(alter *bind.Alter) (tag string, err error) {
 
 // lockAltered finds the relation, as it is once the transactions that were changing it have ended.
 func (p *Portal) lockAltered(alter *bind.Alter) (*catalog.Relation, error) {
-	relation, err := p.relation(alter.Name, "relation")
-	if err == nil && relation.Kind() != alter.Kind && (!alter.AlsoViews || !relation.IsView()) {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", relation.Name, alter.Kind)
+	for locked := catalog.ID(0); ; {
+		relation, err := p.relation(alter.Name, "relation")
+		switch {
+		case err != nil:
+			return nil, err
+		case relation.Kind() != alter.Kind && (!alter.AlsoViews || !relation.IsView()):
+			return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", relation.Name, alter.Kind)
+		case relation.IsView() || relation.ID == locked:
+			return relation, nil
+		}
+		if err := p.lock(relation); err != nil {
+			return nil, err
+		}
+		locked = relation.ID
 	}
-	return relation, err
 }
 
 func (p *Portal) applyAlteration(a *bind.Alteration) error {
@@ -79,21 +89,14 @@ func (p *Portal) applyAlteration(a *bind.Alteration) error {
 	if err := p.snapshot.Alter(func(e *catalog.Edit) error { return e.AlterRelation(a.Next) }); err != nil || a.Rows == nil {
 		return err
 	}
-	writer, err := p.snapshot.NewWriter(p.ctx, a.Next)
-	if err != nil {
-		return err
-	}
-	defer writer.Abort()
-	if err := p.query(a.Rows, writer.Append); err != nil {
-		return err
-	}
-	return writer.Close()
+	_, err := p.write(a.Rows, p.query, nil)
+	return err
 }
 
 // prepareRows checks the table's rows against the new definition, or clears them away for their
 // replacements, whose query goes on reading the table as it was.
 func (p *Portal) prepareRows(a *bind.Alteration) error {
-	if a.Offenders == nil && a.Rows == nil {
+	if a.Searches == nil && a.Rows == nil {
 		return nil
 	}
 	if err := p.snapshot.RequireAllRows(p.ctx, a.Next); err != nil {
@@ -102,12 +105,17 @@ func (p *Portal) prepareRows(a *bind.Alteration) error {
 	if a.Rows != nil {
 		return p.snapshot.Truncate(p.ctx, a.Next)
 	}
-	return p.query(a.Offenders, func(batch *vector.Batch) error {
-		if batch.Len > 0 {
-			return a.Violation
+	for _, search := range a.Searches {
+		if err := p.query(search.Query, func(batch *vector.Batch) error {
+			if batch.Len > 0 {
+				return search.Violation
+			}
+			return nil
+		}); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (p *Portal) restartSequences(table catalog.ID) error {

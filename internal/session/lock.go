@@ -27,16 +27,11 @@ func (p *Portal) lockTarget() error {
 		if change == nil || !change.NeedsLock() || change.Relation.ID == locked || p.session.settings.current.readOnly {
 			return nil
 		}
-		if err := p.snapshot.Lock(p.ctx, change.Relation); err != nil {
+		if err := p.lock(change.Relation); err != nil {
 			return err
 		}
 		locked = change.Relation.ID
-		snapshot, err := p.session.snapshot(p.ctx)
-		if err != nil {
-			return err
-		}
-		p.snapshot.Close()
-		p.snapshot, p.tables = snapshot, nil
+		var err error
 		if p.bound, err = bind.Statement(p.bindContext(p.params), p.statement.tree); err != nil {
 			return err
 		}
@@ -48,4 +43,18 @@ func (p *Portal) lockTarget() error {
 			return ErrResultChanged
 		}
 	}
+}
+
+// lock takes a table's write lock, and then a new snapshot.
+func (p *Portal) lock(table *catalog.Relation) error {
+	if err := p.snapshot.Lock(p.ctx, table); err != nil {
+		return err
+	}
+	snapshot, err := p.session.snapshot(p.ctx)
+	if err != nil {
+		return err
+	}
+	p.snapshot.Close()
+	p.snapshot, p.tables = snapshot, nil
+	return nil
 }

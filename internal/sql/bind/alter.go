@@ -37,14 +37,19 @@ type Alteration struct {
 	Skipped error
 	// Cascade is the ID of a column whose views are dropped with it, or zero.
 	Cascade uint32
-	// Offenders, if set, yields the rows that Next does not allow. Any one means Violation.
-	Offenders *plan.Query
-	Violation error
-	// Rows, if set, yields the table's rows in Next's columns, to replace those that it has.
-	Rows *plan.Query
+	// Searches look for the rows that Next does not allow.
+	Searches []Search
+	// Rows, if set, inserts the table's rows in Next's columns, to replace those that it has.
+	Rows *Change
 	// Schema and Space, if set, name the relation's new schema and storage space.
 	Schema string
 	Space  *Option
+}
+
+// Search is a query whose first row, if it has any, means Violation.
+type Search struct {
+	Query     *plan.Query
+	Violation error
 }
 
 // Steps counts the steps.
@@ -66,7 +71,7 @@ func (b *binder) newAlter(object ast.ObjectType, rv *ast.RangeVar, ifExists bool
 
 // alterPasses is the order in which PostgreSQL takes the parts of one statement. Others come last.
 var alterPasses = map[ast.AlterTableType]int{
-	ast.AlterTableType_AT_DropColumn: -3, ast.AlterTableType_AT_DropNotNull: -3,
+	ast.AlterTableType_AT_DropColumn: -3, ast.AlterTableType_AT_DropNotNull: -3, ast.AlterTableType_AT_DropConstraint: -3,
 	ast.AlterTableType_AT_AlterColumnType: -2, ast.AlterTableType_AT_AddColumn: -1,
 }
 
@@ -86,7 +91,15 @@ func (b *binder) bindAlterTable(s *ast.AlterTableStmt) *Alter {
 		var step alterStep
 		switch command := node.GetAlterTableCmd(); command.Subtype {
 		case ast.AlterTableType_AT_AddColumn:
-			step = func(b *binder, a *Alteration) { b.addColumn(a, command) }
+			alter.steps = append(alter.steps, addColumnSteps(command)...)
+			continue
+		case ast.AlterTableType_AT_AddConstraint:
+			constraint := command.Def.GetConstraint()
+			step = func(b *binder, a *Alteration) {
+				b.addConstraint(a, declaredConstraint{Constraint: constraint, enforced: constraint.IsEnforced})
+			}
+		case ast.AlterTableType_AT_DropConstraint:
+			step = func(_ *binder, a *Alteration) { a.dropConstraint(command) }
 		case ast.AlterTableType_AT_DropColumn:
 			step = func(_ *binder, a *Alteration) { a.dropColumn(command) }
 		case ast.AlterTableType_AT_ColumnDefault:
@@ -105,7 +118,7 @@ func (b *binder) bindAlterTable(s *ast.AlterTableStmt) *Alter {
 			step = func(_ *binder, a *Alteration) { a.setOptions(command) }
 		default:
 			fail(noLocation, sqlerr.Unsupported("this form of ALTER TABLE").
-				WithHint("ALTER TABLE can add, drop and rename columns, change their types, defaults and NOT NULL, and set options."))
+				WithHint("ALTER TABLE can add and drop columns and constraints, rename and change columns, and set options."))
 		}
 		alter.steps = append(alter.steps, step)
 	}

@@ -42,6 +42,13 @@ func (a *Alteration) nameTaken(name string) error {
 	return sqlerr.New(sqlerr.DuplicateColumn, "column %q of relation %q already exists", name, a.was.Name)
 }
 
+// skipOrFail ends the step, quietly if it says IF EXISTS or IF NOT EXISTS.
+func (a *Alteration) skipOrFail(command *ast.AlterTableCmd, err error) {
+	if a.Skipped = err; !command.MissingOk {
+		panic(err)
+	}
+}
+
 // scanAltered starts a query of the table as it was, and puts its columns in scope.
 func (b *binder) scanAltered(a *Alteration) *source {
 	b.enterLevel("transform expressions")
@@ -54,38 +61,59 @@ func (b *binder) scanAltered(a *Alteration) *source {
 // rewrite has the rows written again, with one column of the new definition computed.
 func (b *binder) rewrite(a *Alteration, src *source, ordinal int, value *expr.Expr) {
 	a.Next.Rules++
-	a.Rows = &plan.Query{Columns: b.columns}
-	p := projection{b: b}
+	rows, p := &plan.Query{Columns: b.columns}, projection{b: b}
 	for i, c := range a.Next.Columns {
 		e := value
 		if i != ordinal {
-			e = b.valueOf(src.columns[i], b.scope.level)
-			e = b.convertFor(operand{Expr: e, provenance: src.columns[i].provenance}, c, "expression")
+			e = b.convertFor(b.columnAt(src, i), c, "expression")
 		}
 		a.Next.Columns[i].Missing = nil
-		a.Rows.Output = append(a.Rows.Output, p.column(c.Name, e))
+		rows.Output = append(rows.Output, p.column(c.Name, e))
 	}
-	a.Rows.Root = p.over(src.node)
+	rows.Root = p.over(src.node)
+	b.leaveLevel()
+	// Only the constraints of that column need testing again.
+	tested := *a.Next
+	tested.Constraints = a.Next.ConstraintsOn(a.Next.Columns[ordinal].ID)
+	a.Rows = b.appendRows(&changeTarget{relation: &tested}, rows, nil)
 }
 
-// forbidNulls has the table searched for the rows in which a column is NULL.
-func (b *binder) forbidNulls(a *Alteration, rows plan.Node, name string) {
+func (b *binder) columnAt(src *source, ordinal int) operand {
+	return operand{Expr: b.valueOf(src.columns[ordinal], b.scope.level), provenance: src.columns[ordinal].provenance}
+}
+
+// forbid has the table searched for some rows.
+func (b *binder) forbid(a *Alteration, rows plan.Node, violation error) {
 	a.Next.Rules++
-	a.Offenders = &plan.Query{Root: rows, Columns: b.columns}
-	a.Violation = sqlerr.New(sqlerr.NotNullViolation, "column %q of relation %q contains null values", name, a.was.Name)
+	a.Searches = append(a.Searches, Search{&plan.Query{Root: rows, Columns: b.columns}, violation})
+}
+
+func (a *Alteration) errNulls(name string) error {
+	return sqlerr.New(sqlerr.NotNullViolation, "column %q of relation %q contains null values", name, a.was.Name)
+}
+
+// addColumnSteps add a column and then, unless that is skipped, the constraints that stand in it.
+func addColumnSteps(command *ast.AlterTableCmd) []alterStep {
+	added := false
+	steps := []alterStep{func(b *binder, a *Alteration) {
+		b.addColumn(a, command)
+		added = a.Skipped == nil
+	}}
+	for _, constraint := range constraintsIn(command.Def.GetColumnDef()) {
+		steps = append(steps, func(b *binder, a *Alteration) {
+			if added {
+				b.addConstraint(a, constraint)
+			}
+		})
+	}
+	return steps
 }
 
 func (b *binder) addColumn(a *Alteration, command *ast.AlterTableCmd) {
 	def := command.Def.GetColumnDef()
-	if a.Skipped = a.nameTaken(def.Colname); a.Skipped != nil {
-		if !command.MissingOk {
-			panic(a.Skipped)
-		}
+	if err := a.nameTaken(def.Colname); err != nil {
+		a.skipOrFail(command, err)
 		return
-	}
-	for _, node := range def.Constraints {
-		constraint := node.GetConstraint()
-		refuseIf(!slices.Contains(addableConstraints, constraint.Contype), constraint.Location, "adding a column with this constraint")
 	}
 	a.Next.AddColumn(b.bindColumnDefinition(a.was.Name, def))
 	last := len(a.Next.Columns) - 1
@@ -94,15 +122,13 @@ func (b *binder) addColumn(a *Alteration, command *ast.AlterTableCmd) {
 	if !value.IsVolatile() {
 		if constant := must(expr.Fold(value, b.Env)); len(constant.Bytes) <= maxMissingBytes {
 			if added.Missing = segment.ConstantOf(constant); constant.Null && added.NotNull {
-				b.forbidNulls(a, b.scanAltered(a).node, added.Name)
+				b.forbid(a, b.scanAltered(a).node, a.errNulls(added.Name))
 			}
 			return
 		}
 	}
 	b.rewrite(a, b.scanAltered(a), last, value)
 }
-
-var addableConstraints = []ast.ConstrType{ast.ConstrType_CONSTR_NULL, ast.ConstrType_CONSTR_NOTNULL, ast.ConstrType_CONSTR_DEFAULT, ast.ConstrType_CONSTR_IDENTITY}
 
 func (a *Alteration) dropColumn(command *ast.AlterTableCmd) {
 	if command.MissingOk && a.find(command.Name) < 0 {
@@ -138,12 +164,16 @@ func (b *binder) setNotNull(a *Alteration, name string) {
 	a.Next.Columns[ordinal].NotNull = true
 	src := b.scanAltered(a)
 	isNull := expr.Predicate(expr.OpIsNull, b.valueOf(src.columns[ordinal], b.scope.level))
-	b.forbidNulls(a, &plan.Filter{Input: src.node, Conditions: []*expr.Expr{isNull}}, name)
+	b.forbid(a, &plan.Filter{Input: src.node, Conditions: []*expr.Expr{isNull}}, a.errNulls(name))
+	b.leaveLevel()
 }
 
 func (a *Alteration) dropNotNull(name string) {
 	c := &a.Next.Columns[a.ordinal(name)]
 	a.refuseIdentity(c)
+	if slices.ContainsFunc(a.was.ConstraintsOn(c.ID), func(k catalog.Constraint) bool { return k.Kind == catalog.PrimaryKey }) {
+		failf(noLocation, sqlerr.InvalidTableDefinition, "column %q is in a primary key", name)
+	}
 	c.NotNull = false
 }
 
@@ -154,7 +184,7 @@ func (b *binder) changeType(a *Alteration, command *ast.AlterTableCmd, retyped [
 	refuseCollation(def.CollClause)
 	c.Type = bindType(def.TypeName)
 	src := b.scanAltered(a)
-	old := operand{Expr: b.valueOf(src.columns[ordinal], b.scope.level), provenance: src.columns[ordinal].provenance}
+	old := b.columnAt(src, ordinal)
 	if def.RawDefault != nil {
 		old = b.bindExpr(def.RawDefault)
 		refuseIf(old.Any(func(e *expr.Expr) bool { return e.Subquery != nil }), locationOf(def.RawDefault), "a subquery in USING")
@@ -171,7 +201,8 @@ func (b *binder) changeType(a *Alteration, command *ast.AlterTableCmd, retyped [
 	if err := a.Next.SetOptions(nil, nil); err != nil {
 		panic(err)
 	}
-	if def.RawDefault != nil || !widens(was.Type, c.Type) {
+	checked := slices.ContainsFunc(a.was.ConstraintsOn(c.ID), func(k catalog.Constraint) bool { return k.Kind == catalog.Check })
+	if def.RawDefault != nil || checked || !widens(was.Type, c.Type) {
 		b.rewrite(a, src, ordinal, value)
 	}
 }

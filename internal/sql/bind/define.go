@@ -173,7 +173,7 @@ func refuseConstraint(constraint *ast.Constraint) {
 	if !known {
 		name = "this constraint"
 	}
-	fail(constraint.Location, sqlerr.Unsupported("%s", name).WithHint("Keys and CHECK are declared by CREATE TABLE."))
+	fail(constraint.Location, sqlerr.Unsupported("%s", name))
 }
 
 func (c *CreateTable) setOptions(options []*ast.Node) {

@@ -139,10 +139,7 @@ func (a *Alteration) alterIdentity(command *ast.AlterTableCmd) {
 	ordinal := a.ordinal(command.Name)
 	c := &a.Next.Columns[ordinal]
 	if !c.IsIdentity() {
-		a.Skipped = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "column %q of relation %q is not an identity column", c.Name, a.was.Name)
-		if !command.MissingOk {
-			panic(a.Skipped)
-		}
+		a.skipOrFail(command, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "column %q of relation %q is not an identity column", c.Name, a.was.Name))
 		return
 	}
 	if command.Subtype == ast.AlterTableType_AT_DropIdentity {
