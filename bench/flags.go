@@ -61,7 +61,7 @@ func (s *settings) flagSet() *flag.FlagSet {
 	flags.IntVar(&s.Kill, "kill", 0, "cluster: also run the queries with this many Foundation nodes killed")
 	flags.StringVar(&s.markdown, "markdown", "", "also write the report to this `file` as Markdown")
 	flags.Float64Var(&s.scale, "scale", 1, "tpch: scale factor")
-	flags.IntVar(&s.rows, "rows", 10_000_000, "events, changes: rows")
+	flags.IntVar(&s.rows, "rows", 10_000_000, "events, changes, indexes: rows")
 	flags.BoolVar(&s.clustered, "clustered", false, "events: give Basalt a time key and a clustering key, and the peers the same order")
 	flags.IntVar(&s.connections, "connections", 16, "inserts: connections")
 	flags.DurationVar(&s.duration, "duration", 30*time.Second, "inserts: time for each engine")

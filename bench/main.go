@@ -20,6 +20,7 @@ import (
 	"github.com/basalt/basalt/bench/internal/suite"
 	"github.com/basalt/basalt/bench/internal/workload/changes"
 	"github.com/basalt/basalt/bench/internal/workload/events"
+	"github.com/basalt/basalt/bench/internal/workload/indexes"
 	"github.com/basalt/basalt/bench/internal/workload/inserts"
 	"github.com/basalt/basalt/bench/internal/workload/realinput"
 	"github.com/basalt/basalt/bench/internal/workload/tpch"
@@ -50,6 +51,9 @@ var workloads = []workload{
 	}},
 	{"changes", changes.Engines, func(ctx context.Context, s settings, out *report.Report) error {
 		return changes.Run(ctx, s.Options, s.rows, out)
+	}},
+	{"indexes", []*engine.Kind{engine.Basalt}, func(ctx context.Context, s settings, out *report.Report) error {
+		return indexes.Run(ctx, s.Options, int64(s.rows), out)
 	}},
 	{"real", realinput.Engines, func(ctx context.Context, s settings, out *report.Report) error {
 		return realinput.Run(ctx, s.Options, out)

@@ -65,6 +65,9 @@ func (e *Edit) AlterRelation(revised *Relation) error {
 	// These change without a revision.
 	next := *revised
 	next.SpaceID, next.Truncations, next.Drawn = current.SpaceID, current.Truncations, current.Drawn
+	if err := e.carryIndexes(current, &next); err != nil {
+		return err
+	}
 	if err := e.checkRelation(&next); err != nil {
 		return err
 	}

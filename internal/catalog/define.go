@@ -99,6 +99,9 @@ func (e *Edit) checkRelation(r *Relation) error {
 	if err := e.checkSources(r); err != nil {
 		return err
 	}
+	if e.IndexedTable(r.SchemaID, r.Name) != nil {
+		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", r.Name)
+	}
 	if len(r.Columns) > MaxColumns {
 		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", MaxColumns)
 	}

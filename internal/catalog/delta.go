@@ -23,6 +23,9 @@ type Delta struct {
 	// Deleted and Updated count rows. No row is deleted by two deltas, but it may be updated by several.
 	Deleted int64 `json:",omitempty"`
 	Updated int64 `json:",omitempty"`
+
+	// Index is set if the kind is IndexRows.
+	Index *IndexPiece `json:",omitempty"`
 }
 
 // Bytes is the size of one copy of the delta.

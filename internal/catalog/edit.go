@@ -27,6 +27,9 @@ func (e *Edit) putObject(o object) {
 			e.dependents = e.dependents.Set(dependencyOf(used.ID, *id), struct{}{})
 		}
 	}
+	for _, name := range indexNames(o) {
+		e.names = e.names.Set(name, o)
+	}
 	e.written = append(e.written, written{objectKey(o), o})
 }
 
@@ -47,8 +50,10 @@ func (e *Edit) unindex(id ID) {
 	}
 	// In a commit that is replayed, the name may have passed to another object already.
 	_, name := old.identify()
-	if named, _ := e.names.Get(name); named == old {
-		e.names = e.names.Delete(name)
+	for _, name := range append(indexNames(old), name) {
+		if named, _ := e.names.Get(name); named == old {
+			e.names = e.names.Delete(name)
+		}
 	}
 	if view, ok := old.(*Relation); ok {
 		for _, used := range view.Sources {

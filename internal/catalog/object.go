@@ -59,6 +59,7 @@ type Relation struct {
 	Options  Options `json:",omitzero"`
 	// Constraints are in the order in which they are tested.
 	Constraints []Constraint `json:",omitempty"`
+	Indexes     []Index      `json:",omitempty"`
 	// SpaceID is the table's storage space. See Snapshot.SpaceOf.
 	SpaceID ID `json:",omitempty"`
 	// Truncations counts the times that the table was emptied.

@@ -35,6 +35,8 @@ const (
 	kindSchema   objectKind = "schema"
 	kindRelation objectKind = "relation"
 	kindUser     objectKind = "role"
+	// kindIndex is only a kind of name, which leads to the index's table.
+	kindIndex objectKind = "index"
 )
 
 // name is what must be unique about an object.

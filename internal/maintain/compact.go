@@ -80,8 +80,10 @@ func (c *compaction) run(ctx context.Context) (err error) {
 		}
 		if errors.Is(err, table.ErrBusy) {
 			return nil
-		} else if err != nil || !worked {
+		} else if err != nil {
 			return err
+		} else if !worked {
+			return c.fitIndexes(ctx)
 		}
 	}
 }

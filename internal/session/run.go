@@ -83,6 +83,10 @@ func (p *Portal) command() (tag string, err error) {
 		return "CREATE VIEW", p.createView(b)
 	case *bind.DropRelations:
 		return p.dropRelations(b)
+	case *bind.CreateIndex:
+		return "CREATE INDEX", p.createIndex(b)
+	case *bind.DropIndexes:
+		return "DROP INDEX", p.dropIndexes(b)
 	case *bind.Truncate:
 		return "TRUNCATE TABLE", p.truncate(b)
 	case *bind.Alter:

@@ -33,6 +33,7 @@ var systemTables = map[string]systemTable{
 	"columns": {slices.Concat(
 		textColumns("schema_name", "table_name", "column_name"), columnsOf(types.Int4, "position"),
 		textColumns("type"), columnsOf(types.Bool, "not_null"), textColumns("default_value")), listColumns},
+	"indexes":        indexesTable,
 	"storage_spaces": spacesTable, "clusters": clustersTable, "segment_groups": groupsTable, "segments": segmentsTable, "pages": pagesTable,
 	"deltas": deltasTable,
 }

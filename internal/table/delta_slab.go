@@ -9,6 +9,7 @@ import (
 	"github.com/basalt/basalt/internal/storage/blob"
 	"github.com/basalt/basalt/internal/storage/delta"
 	"github.com/basalt/basalt/internal/storage/encoding"
+	"github.com/basalt/basalt/internal/storage/index"
 	"github.com/basalt/basalt/internal/storage/segment"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
@@ -47,8 +48,10 @@ type patchedChunk struct {
 	column  segment.Column
 	updates *delta.Column
 	stats   encoding.Stats
-	making  sync.Mutex
-	slot    blob.Slot
+	// updatedRows has the rows that an index of the column no longer describes.
+	updatedRows func() vector.Mask
+	making      sync.Mutex
+	slot        blob.Slot
 }
 
 // amend returns a stored slab, whose first row has the position first, with changes laid over it.
@@ -153,8 +156,16 @@ func storedOf(slab segment.Slab) segment.Slab {
 	return slab
 }
 
-// Stored is the slab beneath the deltas.
-func (s *amendedSlab) Stored() segment.Slab { return s.stored }
+// Index implements index.Indexed.
+func (s *amendedSlab) Index(ordinal int, kind index.Kind) (ix *index.Slab, stale vector.Mask) {
+	if indexed, ok := s.stored.(index.Indexed); ok {
+		ix, _ = indexed.Index(ordinal, kind)
+	}
+	if ix != nil && s.Updated(ordinal) {
+		stale = s.patched(ordinal).updatedRows()
+	}
+	return ix, stale
+}
 
 // Updated reports whether a column differs from the stored one.
 func (s *amendedSlab) Updated(ordinal int) bool { return s.patches[s.columns[ordinal].ID] != nil }
@@ -184,6 +195,14 @@ func (s *amendedSlab) patched(ordinal int) *patchedChunk {
 		form.updates = older.Then(form.updates)
 	}
 	form.stats = patchedStats(column.Type, s.stored.Stats(ordinal), form.updates)
+	first, rows := s.first, s.rows
+	form.updatedRows = sync.OnceValue(func() vector.Mask {
+		updated := vector.Mask(nil).None(rows)
+		for _, position := range form.updates.Rows {
+			updated.Set(int(position - first))
+		}
+		return updated
+	})
 	p.forms = append(p.forms, form)
 	return form
 }

@@ -24,6 +24,8 @@ type destination struct {
 	space        catalog.Space
 	placer       *erasure.Placer
 	segmentBytes int64
+	// scratch is set if the rows are never committed.
+	scratch bool
 	// nodes counts those of the space, up or down, that the groups are to spread over.
 	nodes int
 	// tableBytes is the size of the table, with what the output has added.
@@ -55,7 +57,7 @@ func (t *Txn) tableDestination(relation *catalog.Relation) *destination {
 // space, so that they are no easier to lose than the rest of the load.
 func (t *Txn) scratchDestination(relation *catalog.Relation) *destination {
 	snapshot, g := t.definitions(), &t.store.groups
-	d := &destination{space: snapshot.SpaceOf(relation), segmentBytes: math.MaxInt64 / catalog.MaxWidth}
+	d := &destination{space: snapshot.SpaceOf(relation), segmentBytes: math.MaxInt64 / catalog.MaxWidth, scratch: true}
 	if t.store.node != nil {
 		d.space, _ = snapshot.SpaceByID(0)
 	}

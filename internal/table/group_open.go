@@ -78,7 +78,7 @@ func (s *Store) openSegment(ctx context.Context, l layout, ref *SegmentRef) (_ *
 		err = sqlerr.New(sqlerr.DataCorrupted, "segment file %q has %d rows, and should have %d", stored.File, rows, stored.Rows)
 		s.groups.report(erasure.Damage{Node: stored.Node, File: stored.File, Err: err})
 	}
-	return reader, slabs, err
+	return reader, s.withIndexes(l, ref, slabs), err
 }
 
 // groupKey stands for a group's files, and so changes when a member moves, and for the columns
@@ -94,6 +94,11 @@ func keyOf(l layout, group *catalog.Group) groupKey {
 		add(group.Segments[i].File)
 		for _, c := range group.Segments[i].Copies {
 			add(c.File)
+		}
+	}
+	for _, file := range indexFiles(group) {
+		for _, id := range file.Files() {
+			add(id)
 		}
 	}
 	return groupKey(xxh3.Hash128(names))

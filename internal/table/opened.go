@@ -10,6 +10,7 @@ import (
 	"github.com/basalt/basalt/internal/storage/delta"
 	"github.com/basalt/basalt/internal/storage/encoding"
 	"github.com/basalt/basalt/internal/storage/foundation"
+	"github.com/basalt/basalt/internal/storage/index"
 	"github.com/basalt/basalt/internal/storage/segment"
 )
 
@@ -44,6 +45,7 @@ type opened struct {
 	segments sharedMap[foundation.FileID, *segment.Reader]
 	// counters has, by its key, what the node has reserved of each sequence.
 	counters sharedMap[uint64, *counter]
+	indexes  sharedMap[foundation.FileID, *index.Reader]
 	runs     sharedMap[runKey, *openRun]
 	// amendments has a group under its first file alone.
 	amendments sharedMap[runKey, *amendments]
@@ -62,7 +64,16 @@ func (o *opened) prune(cache *blob.Cache, newest *catalog.Snapshot, dead func(fo
 		outdated := view.contents != newest.Contents(id) || newest.RelationByID(id) == nil
 		return outdated && (len(files) == 0 || slices.ContainsFunc(files, dead))
 	})
-	o.groups.deleteIf(func(_ groupKey, open *openGroup) bool { return slices.ContainsFunc(open.group.Files(), dead) })
+	o.groups.deleteIf(func(_ groupKey, open *openGroup) bool {
+		lost := func(g *catalog.Group) bool { return slices.ContainsFunc(g.Files(), dead) }
+		return lost(open.group) || slices.ContainsFunc(indexFiles(open.group), lost)
+	})
+	o.indexes.deleteIf(func(id foundation.FileID, reader *index.Reader) bool {
+		if dead(id) {
+			reader.Close()
+		}
+		return dead(id)
+	})
 	o.segments.deleteIf(func(id foundation.FileID, reader *segment.Reader) bool {
 		if dead(id) {
 			reader.Close()

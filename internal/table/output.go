@@ -256,7 +256,10 @@ func (o *output) finish() ([]*catalog.Group, error) {
 	if err := context.Cause(o.ctx); err != nil {
 		return nil, err
 	}
-	return o.groups, nil
+	if o.to.scratch {
+		return o.groups, nil
+	}
+	return o.txn.indexed(o.ctx, o.layout, o.groups)
 }
 
 // reinforce moves what was written early off the nodes that have failed since.

@@ -177,6 +177,7 @@ func (a *attempt) include(r report) {
 		s.Blocks.Add(r.Scans[i][0])
 		s.Skipped.Add(r.Scans[i][1])
 		s.Bytes.Add(r.Scans[i][2])
+		s.Indexed.Add(r.Scans[i][3])
 	}
 	for i, m := range objectsOf[*exec.Measured](a.fragment) {
 		m.Include(r.Operators[i].Rows, r.Operators[i].Elapsed, r.Operators[i].Ran)

@@ -89,8 +89,8 @@ type report struct {
 	Refused  bool
 	Messages int
 	Usage    Usage
-	// Scans has the blocks, skipped blocks and bytes of each scan.
-	Scans     [][3]int64
+	// Scans has the blocks, skipped blocks, bytes and indexed blocks of each scan.
+	Scans     [][4]int64
 	Operators []measurement
 }
 

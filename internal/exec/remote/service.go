@@ -212,7 +212,7 @@ func (j *job) reportProgress(progress *exec.Progress) (stop func()) {
 func (j *job) report(elapsed time.Duration) report {
 	r := report{Messages: int(j.messages.Load()), Usage: Usage{j.endpoint.Name(), elapsed, j.sent.Load(), j.received.Load()}}
 	for _, s := range objectsOf[*scan.Scan](j.fragment) {
-		r.Scans = append(r.Scans, [3]int64{s.Blocks.Load(), s.Skipped.Load(), s.Bytes.Load()})
+		r.Scans = append(r.Scans, [4]int64{s.Blocks.Load(), s.Skipped.Load(), s.Bytes.Load(), s.Indexed.Load()})
 	}
 	for _, m := range objectsOf[*exec.Measured](j.fragment) {
 		rows, elapsed, ran := m.Result()

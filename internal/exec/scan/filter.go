@@ -25,7 +25,8 @@ type step interface {
 
 // filter runs a scan's steps on one worker, the most profitable first.
 type filter struct {
-	steps []*timedStep
+	indexed []*indexStep
+	steps   []*timedStep
 	// fallible steps may raise errors, so they run last and in the order written.
 	fallible []step
 	moving   []*sieveStep
@@ -43,8 +44,11 @@ type timedStep struct {
 // rank is the time taken for each row dropped.
 func (t *timedStep) rank() float64 { return t.nanos / (t.rowsIn - t.rowsOut + 1) }
 
-func newFilter(s *Scan, r *slabReader) *filter {
+func newFilter(s *Scan, r *slabReader, lookups []lookup) *filter {
 	f := new(filter)
+	for _, l := range lookups {
+		f.indexed = append(f.indexed, &indexStep{lookup: l, reader: r})
+	}
 	var general []*expr.Expr
 	ranges := map[int]*rangeStep{}
 	for _, condition := range s.Conditions {
@@ -79,6 +83,14 @@ func newFilter(s *Scan, r *slabReader) *filter {
 
 func (f *filter) excludes() bool {
 	return slices.ContainsFunc(f.steps, (*timedStep).excludes) || slices.ContainsFunc(f.fallible, step.excludes)
+}
+
+// lookUp narrows the rows by the slab's indexes, and reports whether any was of use.
+func (f *filter) lookUp(keep vector.Mask) (used bool) {
+	for _, st := range f.indexed {
+		used = keep.Any() && st.narrow(keep) || used
+	}
+	return used
 }
 
 func (f *filter) narrow(keep vector.Mask) {

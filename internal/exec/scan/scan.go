@@ -50,7 +50,8 @@ type Scan struct {
 
 	// Blocks counts the runs of encoding.ZoneRows rows, and Skipped those that statistics ruled out.
 	// Bytes counts those of the chunks that were read.
-	Blocks, Skipped, Bytes atomic.Int64 `remote:"-"`
+	// Indexed counts the blocks whose rows an index narrowed.
+	Blocks, Skipped, Bytes, Indexed atomic.Int64 `remote:"-"`
 
 	morsels []morsel
 }
@@ -65,7 +66,7 @@ type morsel struct{ slab, from, to int }
 func (s *Scan) Run(q *exec.Query, out exec.Sink) {
 	morsels, backwards := s.cut(q)
 	s.morsels = morsels
-	readers := make([]*slabReader, q.Workers)
+	readers, lookups := make([]*slabReader, q.Workers), lookupsOf(s)
 	defer func() {
 		for _, r := range readers {
 			if r != nil {
@@ -78,7 +79,7 @@ func (s *Scan) Run(q *exec.Query, out exec.Sink) {
 		r := newSlabReader(q, w, s.Columns)
 		readers[w.ID] = r
 		sc := &scanner{scan: s, reader: r, push: out(w), result: w.Batch(len(s.Output)), backwards: backwards}
-		sc.filter = newFilter(s, r)
+		sc.filter = newFilter(s, r, lookups)
 		return func(i int) {
 			m := morsels[i]
 			sc.read(m)
@@ -147,8 +148,10 @@ func (sc *scanner) read(m morsel) {
 		sc.scan.Skipped.Add(blocksOf(m.to - m.from))
 		return
 	}
-	r.skipped = 0
 	sc.keep.AndNot(r.slab.Deleted())
+	if r.skipped = 0; sc.filter.lookUp(sc.keep) {
+		sc.scan.Indexed.Add(blocksOf(m.to - m.from))
+	}
 	sc.filter.narrow(sc.keep)
 	sc.scan.Skipped.Add(int64(r.skipped))
 

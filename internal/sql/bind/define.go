@@ -233,7 +233,7 @@ func bindDrop(s *ast.DropStmt) Bound {
 	if kind == "SCHEMA" {
 		return &DropSchemas{Names: stringsOf(s.Objects), IfExists: s.MissingOk, Cascade: cascade}
 	}
-	refuseIf(kind != "TABLE" && kind != "VIEW", noLocation, "DROP "+kind)
+	refuseIf(kind != "TABLE" && kind != "VIEW" && kind != "INDEX", noLocation, "DROP "+kind)
 	drop := &DropRelations{Kind: strings.ToLower(kind), IfExists: s.MissingOk, Cascade: cascade}
 	for _, object := range s.Objects {
 		parts := stringsOf(object.GetList().GetItems())
@@ -242,6 +242,9 @@ func bindDrop(s *ast.DropStmt) Bound {
 		}
 		parts = append(make([]string, 3-len(parts), 3), parts...)
 		drop.Names = append(drop.Names, Name{Database: parts[0], Schema: parts[1], Name: parts[2]})
+	}
+	if kind == "INDEX" {
+		return &DropIndexes{Names: drop.Names, IfExists: drop.IfExists}
 	}
 	return drop
 }

@@ -54,6 +54,8 @@ func (b *binder) bindUtility(node *ast.Node) Bound {
 		return b.bindCreateTableAs(n.CreateTableAsStmt)
 	case *ast.Node_ViewStmt:
 		return b.bindCreateView(n.ViewStmt)
+	case *ast.Node_IndexStmt:
+		return bindCreateIndex(n.IndexStmt)
 	case *ast.Node_DropStmt:
 		return bindDrop(n.DropStmt)
 	case *ast.Node_AlterTableStmt:
@@ -76,7 +78,7 @@ func (b *binder) bindUtility(node *ast.Node) Bound {
 
 // commandNames has the statements whose node is not named as users know them.
 var commandNames = map[string]string{
-	"Index": "CREATE INDEX", "CreateSeq": "CREATE SEQUENCE", "CreateTrig": "CREATE TRIGGER",
+	"CreateSeq": "CREATE SEQUENCE", "CreateTrig": "CREATE TRIGGER",
 	"Grant": "GRANT or REVOKE", "CreateEnum": "CREATE TYPE", "CompositeType": "CREATE TYPE", "CheckPoint": "CHECKPOINT",
 	"Define": "CREATE of a type, operator, aggregate or collation", "Rule": "CREATE RULE", "ConstraintsSet": "SET CONSTRAINTS",
 }

@@ -34,7 +34,11 @@ func (c *compiler) scan(top plan.Node, n *plan.Scan, conditions []*expr.Expr, ne
 	c.detail(s, "Sieves", sieved...)
 	if c.measuring {
 		s.description.outcome = func() []string {
-			return []string{fmt.Sprintf("Blocks: %d, skipped %d", op.Blocks.Load(), op.Skipped.Load()), fmt.Sprintf("Read: %d bytes", op.Bytes.Load())}
+			blocks := fmt.Sprintf("Blocks: %d, skipped %d", op.Blocks.Load(), op.Skipped.Load())
+			if indexed := op.Indexed.Load(); indexed > 0 {
+				blocks += fmt.Sprintf(", by index %d", indexed)
+			}
+			return []string{blocks, fmt.Sprintf("Read: %d bytes", op.Bytes.Load())}
 		}
 	}
 	return s
