@@ -30,6 +30,9 @@ func checkLength(b []byte, want int) error {
 // ParseBinary is ParseText for values in the binary format, which may be any bytes.
 func ParseBinary(in, out *vector.Vector, env *types.Env) (badRow int, err error) {
 	out.AddNulls(in.Nulls)
+	if out.Type.Kind.IsNested() {
+		return parseNested(in, out, env, true)
+	}
 	for row := range in.Len {
 		if in.IsNull(row) {
 			continue
@@ -109,7 +112,10 @@ func CheckCalendarRange(kind types.Kind, word int64) error {
 }
 
 // BinaryPrinter prints values of a type in the binary format.
-func BinaryPrinter(t types.Type, _ *types.Env) Printer {
+func BinaryPrinter(t types.Type, env *types.Env) Printer {
+	if t.Kind.IsNested() {
+		return nestedBinaryPrinter(t, env)
+	}
 	switch t.Kind {
 	case types.KindBool:
 		return func(dst []byte, v *vector.Vector, row int) []byte { return append(dst, byte(v.Words[row])) }

@@ -15,6 +15,9 @@ func ParseText(in, out *vector.Vector, env *types.Env) (badRow int, err error) {
 	if out.Type.IsString() || out.Type.Kind == types.KindUnknown {
 		return FitStrings(in, out, false)
 	}
+	if out.Type.Kind.IsNested() {
+		return parseNested(in, out, env, false)
+	}
 	p := parser{in: in, out: out, env: env}
 	if out.Type.Kind == types.KindTimestampTZ {
 		p.zone = datetime.NewZone(env.Zone)

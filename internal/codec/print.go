@@ -17,6 +17,9 @@ type Printer func(dst []byte, v *vector.Vector, row int) []byte
 
 // TextPrinter prints values of a type as text.
 func TextPrinter(t types.Type, env *types.Env) Printer {
+	if t.Kind.IsNested() {
+		return nestedTextPrinter(t, env)
+	}
 	switch t.Kind {
 	case types.KindBool:
 		return func(dst []byte, v *vector.Vector, row int) []byte { return append(dst, "ft"[v.Words[row]&1]) }

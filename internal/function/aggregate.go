@@ -17,10 +17,12 @@ const (
 	AnyRow
 	// Deviance is the sum of the squares by which floats differ from their mean.
 	Deviance
+	// Concatenate joins values of type bytea, in any order.
+	Concatenate
 )
 
 func (a Aggregate) String() string {
-	return [...]string{"count", "count", "sum", "min", "max", "any_value", "deviance"}[a]
+	return [...]string{"count", "count", "sum", "min", "max", "any_value", "deviance", "concatenate"}[a]
 }
 
 // sumGrowthDigits bounds how much a sum outgrows its terms: a query sums fewer than 10^18 rows.

@@ -45,8 +45,13 @@ type Func struct {
 	// Name is lower case, or an operator's symbol as PostgreSQL's parser gives it.
 	Name string
 	// Args are matched by kind alone: a fixed-point numeric or a char(n) arrives as it is.
-	// KindUnknown accepts any type.
+	// KindUnknown accepts any type. Those of types.AnyArray, AnyMap and AnyElement, here and in
+	// Result, share one kind of element.
 	Args []types.Type
+	// Compatible casts those elements to a common kind. Otherwise they must be of the same.
+	Compatible bool
+	// NoArrays keeps KindUnknown from accepting an array.
+	NoArrays bool
 	// Variadic repeats the last argument one or more times.
 	Variadic bool
 	Result   types.Type
@@ -61,6 +66,8 @@ type Func struct {
 	Test   func(call *Call) (Test, error)
 	// Rows makes the function set-returning. No argument is NULL.
 	Rows func(call *Call, args []types.Value) (Set, error)
+	// Column, if set, names the column of those rows in FROM.
+	Column string
 	// Bounds, if set, maps inclusive bounds on the arguments to bounds on the result, where all
 	// have layout Int64 or are constants. It returns false if it knows none.
 	Bounds func(call *Call, lo, hi []int64) (resultLo, resultHi int64, ok bool)

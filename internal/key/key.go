@@ -54,16 +54,20 @@ func Of(v, scratch *vector.Vector) *vector.Vector {
 		for i, s := range memory.View[vector.Span](words) {
 			scratch.Words[i] = int64(vector.NewSpan(s.Offset(), len(bytes.TrimRight(s.In(data), " "))))
 		}
-	case types.KindNumeric:
+	case types.KindFloat4, types.KindFloat8:
+		kernel.FloatKeys(scratch.Words, memory.View[float64](words))
+	default:
 		var buf []byte
 		for i, s := range memory.View[vector.Span](words) {
-			if buf = buf[:0]; !scratch.IsNull(i) {
+			switch buf = buf[:0]; {
+			case scratch.IsNull(i) || s.Len() == 0 && t.Kind.IsNested():
+			case t.Kind == types.KindNumeric:
 				buf = numeric.AppendKey(buf, s.In(data))
+			default:
+				buf = AppendItem(buf, t.Kind, s.In(data))
 			}
 			scratch.SetBytes(i, buf)
 		}
-	default:
-		kernel.FloatKeys(scratch.Words, memory.View[float64](words))
 	}
 	return scratch
 }

@@ -9,12 +9,16 @@
 //	Int128   fixed-point numeric of up to 38 digits; uuid (big-endian, top bit flipped, so
 //	         that signed order is byte order); interval (months<<32|days high, microseconds low)
 //	Bytes    text, varchar, bytea; char(n), without its padding; bpchar of no length, with it;
-//	         every other numeric, as package numeric encodes it
+//	         every other numeric, as package numeric encodes it; json, as its text; jsonb, as
+//	         package jsonb stores it; arrays and maps, as lists of package nested
 //
 // Infinite dates are the extremes of int32, and infinite timestamps those of int64.
 package types
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Kind is a SQL type without its modifiers. Kinds are stored: never renumber them.
 type Kind uint8
@@ -39,6 +43,8 @@ const (
 	KindTimestampTZ
 	KindInterval
 	KindUUID
+	KindJSON
+	KindJSONB
 )
 
 // Layout is how values lie in a vector.
@@ -92,6 +98,8 @@ var (
 	TimestampTZ = Type{Kind: KindTimestampTZ}
 	Interval    = Type{Kind: KindInterval}
 	UUID        = Type{Kind: KindUUID}
+	JSON        = Type{Kind: KindJSON}
+	JSONB       = Type{Kind: KindJSONB}
 )
 
 // Fixed is the type of numerics known to have the given scale and at most the given digits.
@@ -138,6 +146,9 @@ func (t Type) Layout() Layout {
 			return LayoutInt128
 		}
 	}
+	if t.Kind.IsNested() {
+		return LayoutBytes
+	}
 	return LayoutInt64
 }
 
@@ -160,7 +171,7 @@ func (t Type) Plain() bool {
 	case KindChar:
 		return t.Width != 0
 	}
-	return true
+	return !t.Kind.IsNested()
 }
 
 // IsInteger reports whether t is smallint, integer or bigint.
@@ -174,43 +185,82 @@ func (t Type) IsString() bool { return t.Kind >= KindText && t.Kind <= KindChar 
 
 var kinds = [...]struct {
 	name, catalogName string
-	oid               uint32
+	oid, arrayOID     uint32
 	size              int16
 }{
-	KindUnknown:     {"unknown", "unknown", 705, -2},
-	KindBool:        {"boolean", "bool", 16, 1},
-	KindInt2:        {"smallint", "int2", 21, 2},
-	KindInt4:        {"integer", "int4", 23, 4},
-	KindInt8:        {"bigint", "int8", 20, 8},
-	KindFloat4:      {"real", "float4", 700, 4},
-	KindFloat8:      {"double precision", "float8", 701, 8},
-	KindNumeric:     {"numeric", "numeric", 1700, -1},
-	KindText:        {"text", "text", 25, -1},
-	KindVarchar:     {"character varying", "varchar", 1043, -1},
-	KindChar:        {"character", "bpchar", 1042, -1},
-	KindBytea:       {"bytea", "bytea", 17, -1},
-	KindDate:        {"date", "date", 1082, 4},
-	KindTime:        {"time without time zone", "time", 1083, 8},
-	KindTimestamp:   {"timestamp without time zone", "timestamp", 1114, 8},
-	KindTimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 8},
-	KindInterval:    {"interval", "interval", 1186, 16},
-	KindUUID:        {"uuid", "uuid", 2950, 16},
+	KindUnknown:     {"unknown", "unknown", 705, 0, -2},
+	KindBool:        {"boolean", "bool", 16, 1000, 1},
+	KindInt2:        {"smallint", "int2", 21, 1005, 2},
+	KindInt4:        {"integer", "int4", 23, 1007, 4},
+	KindInt8:        {"bigint", "int8", 20, 1016, 8},
+	KindFloat4:      {"real", "float4", 700, 1021, 4},
+	KindFloat8:      {"double precision", "float8", 701, 1022, 8},
+	KindNumeric:     {"numeric", "numeric", 1700, 1231, -1},
+	KindText:        {"text", "text", 25, 1009, -1},
+	KindVarchar:     {"character varying", "varchar", 1043, 1015, -1},
+	KindChar:        {"character", "bpchar", 1042, 1014, -1},
+	KindBytea:       {"bytea", "bytea", 17, 1001, -1},
+	KindDate:        {"date", "date", 1082, 1182, 4},
+	KindTime:        {"time without time zone", "time", 1083, 1183, 8},
+	KindTimestamp:   {"timestamp without time zone", "timestamp", 1114, 1115, 8},
+	KindTimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 1185, 8},
+	KindInterval:    {"interval", "interval", 1186, 1187, 16},
+	KindUUID:        {"uuid", "uuid", 2950, 2951, 16},
+	KindJSON:        {"json", "json", 114, 199, -1},
+	KindJSONB:       {"jsonb", "jsonb", 3802, 3807, -1},
 }
 
 // String is the name that PostgreSQL's messages use.
-func (k Kind) String() string { return kinds[k].name }
+func (k Kind) String() string {
+	switch {
+	case k.IsPolymorphic():
+		return k.CatalogName()
+	case k.IsArray():
+		return k.Scalar().String() + "[]"
+	case k.IsMap():
+		return "map(text, " + k.Scalar().String() + ")"
+	}
+	return kinds[k].name
+}
 
 // Valid reports whether a stored number is a kind.
-func (k Kind) Valid() bool { return int(k) < len(kinds) }
+func (k Kind) Valid() bool {
+	return int(k.Scalar()) < len(kinds) && !k.IsPolymorphic() && (k.IsArray() || k.IsMap() || !k.IsContainer())
+}
 
 // CatalogName is the name in pg_type.
-func (k Kind) CatalogName() string { return kinds[k].catalogName }
+func (k Kind) CatalogName() string {
+	switch {
+	case k == AnyElement.Kind:
+		return "anyelement"
+	case k == AnyArray.Kind:
+		return "anyarray"
+	case k.IsArray():
+		return "_" + k.Scalar().CatalogName()
+	case k.IsMap():
+		return "map"
+	}
+	return kinds[k].catalogName
+}
 
-// OID is PostgreSQL's identifier for the type.
-func (k Kind) OID() uint32 { return kinds[k].oid }
+// OID is PostgreSQL's identifier for the type. To clients a map is jsonb.
+func (k Kind) OID() uint32 {
+	switch {
+	case k.IsArray():
+		return kinds[k.Scalar()].arrayOID
+	case k.IsMap():
+		return KindJSONB.OID()
+	}
+	return kinds[k].oid
+}
 
 // Size is PostgreSQL's typlen.
-func (k Kind) Size() int16 { return kinds[k].size }
+func (k Kind) Size() int16 {
+	if k.IsContainer() {
+		return -1
+	}
+	return kinds[k].size
+}
 
 // KindByOID finds a kind by PostgreSQL's identifier.
 func KindByOID(oid uint32) (Kind, bool) {
@@ -218,15 +268,23 @@ func KindByOID(oid uint32) (Kind, bool) {
 		if kinds[k].oid == oid {
 			return Kind(k), true
 		}
+		if kinds[k].arrayOID == oid && oid != 0 {
+			return Kind(k).Array(), true
+		}
 	}
 	return KindUnknown, false
 }
 
 // KindByName finds a kind by its name in pg_type.
 func KindByName(name string) (Kind, bool) {
+	name, isArray := strings.CutPrefix(name, "_")
 	for k := range kinds {
-		if kinds[k].catalogName == name {
+		switch {
+		case kinds[k].catalogName != name:
+		case !isArray:
 			return Kind(k), true
+		case kinds[k].arrayOID != 0:
+			return Kind(k).Array(), true
 		}
 	}
 	return KindUnknown, false
@@ -238,6 +296,8 @@ func (t Type) Modifier() int32 {
 	switch {
 	case t.Width == 0:
 		return -1
+	case t.Kind.IsArray():
+		return t.DeclaredElement().Modifier()
 	case t.Kind == KindNumeric:
 		return (t.Width<<16 | int32(t.Scale)&0x7ff) + headerBytes
 	case t.IsString():
@@ -251,6 +311,8 @@ func (t Type) String() string {
 	switch {
 	case t.Width == 0:
 		return t.Kind.String()
+	case t.Kind.IsArray():
+		return t.DeclaredElement().String() + "[]"
 	case t.Kind == KindNumeric:
 		return fmt.Sprintf("numeric(%d,%d)", t.Width, t.Scale)
 	case t.IsString():

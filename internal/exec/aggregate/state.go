@@ -60,6 +60,8 @@ func newState(arena *memory.Arena, f *Fold) state {
 	switch layout := f.Arg.Type.Layout(); {
 	case f.counts():
 		return &integerSum{arena: arena}
+	case f.Func == function.Concatenate:
+		return &concatenation{arena: arena}
 	case f.Func == function.Deviance:
 		return &deviance{arena: arena}
 	case f.Func == function.Sum && layout == types.LayoutFloat64:

@@ -2,6 +2,8 @@
 package builtin
 
 import (
+	_ "github.com/basalt/basalt/internal/function/container"
+	_ "github.com/basalt/basalt/internal/function/document"
 	_ "github.com/basalt/basalt/internal/function/number"
 	_ "github.com/basalt/basalt/internal/function/system"
 	_ "github.com/basalt/basalt/internal/function/temporal"

@@ -24,6 +24,8 @@ var (
 	checked    = function.Identify("checked cast", newFunc(false, false))
 	total      = function.Identify("total cast", newFunc(true, false))
 	truncating = function.Identify("truncating cast", newFunc(true, true))
+	// A container may outgrow its limit, so this one is not total.
+	truncatingElements = function.Identify("truncating cast of elements", newFunc(false, true))
 )
 
 func newFunc(total, truncate bool) *function.Func {
@@ -45,6 +47,8 @@ func Find(from, to types.Type, c Context) (*function.Func, bool) {
 		return total, true
 	case c == Explicit && to.IsString():
 		return truncating, true
+	case c == Explicit && from.Kind.IsContainer() && to.Element().IsString():
+		return truncatingElements, true
 	}
 	return checked, true
 }
@@ -80,6 +84,8 @@ func leastContext(from, to types.Kind) Context {
 		return Assignment
 	case source.IsString(), source.IsInteger() && to == types.KindBytea, from == types.KindBytea && target.IsInteger():
 		return Explicit
+	case from.IsNested() || to.IsNested():
+		return nestedContext(from, to)
 	case numberRank[from] == 0 || numberRank[to] == 0:
 		if c, ok := otherCasts[[2]types.Kind{from, to}]; ok {
 			return c
@@ -99,6 +105,8 @@ func IsRelabel(from, to types.Type) bool {
 		return true
 	case from.Layout() != to.Layout():
 		return false
+	case from.Kind.IsNested() || to.Kind.IsNested():
+		return from.Kind == to.Kind && to.Width == 0
 	case isExact(from) && isExact(to):
 		return from.Scale == to.Scale && cannotOverflow(from, to)
 	case isText(from) && to.IsString():
@@ -124,6 +132,8 @@ func cannotFail(from, to types.Type) bool {
 		return true
 	case to.IsString():
 		return to.Width == 0
+	case from.Kind.IsNested():
+		return false
 	case to == types.Numeric:
 		return numberRank[from.Kind] != 0
 	case isExact(from) && isExact(to):
@@ -144,6 +154,8 @@ func newKernel(from, to types.Type, env *types.Env, truncate bool) function.Kern
 		return toString(from, env, truncate)
 	case isText(from):
 		return fromString(from, env)
+	case from.Kind.IsNested():
+		return nestedKernel(from, to, env, truncate)
 	case from == types.Bytea:
 		return bytesToInteger
 	case to == types.Bytea:

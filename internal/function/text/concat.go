@@ -14,8 +14,8 @@ func init() {
 	for _, t := range stringTypes {
 		total("||", docJoin, function.Stateless(join), t, t, t)
 	}
-	total("||", docJoin, joinValues, types.Text, types.Text, types.Unknown)
-	total("||", docJoin, joinValues, types.Text, types.Unknown, types.Text)
+	total("||", docJoin, joinValues, types.Text, types.Text, types.Unknown).NoArrays = true
+	total("||", docJoin, joinValues, types.Text, types.Unknown, types.Text).NoArrays = true
 	for _, f := range []*function.Func{
 		total("concat", "The values that are not NULL, end to end.", concat(false), types.Text, types.Unknown),
 		total("concat_ws", "The values that are not NULL, with a separator between them.", concat(true), types.Text, types.Text, types.Unknown),

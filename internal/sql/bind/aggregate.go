@@ -18,6 +18,8 @@ type aggregate struct {
 	// signatures have one argument each; only Name, Args and Doc are set.
 	signatures []*function.Func
 	build      func(c aggregateCall) *expr.Expr
+	// ordered is set if a call may have ORDER BY.
+	ordered bool
 }
 
 var aggregates = map[string]aggregate{}
@@ -38,7 +40,7 @@ func init() {
 		boolean  = []types.Type{types.Bool}
 		numbers  = []types.Type{types.Int2, types.Int4, types.Int8, types.Numeric, types.Float4, types.Float8}
 		summable = append(slices.Clone(numbers), types.Interval)
-		ordered  = append(slices.Clone(summable), types.Text, types.Char, types.Bytea, types.Date, types.Time, types.Timestamp, types.TimestampTZ)
+		ordered  = append(slices.Clone(summable), types.Text, types.Char, types.Bytea, types.Date, types.Time, types.Timestamp, types.TimestampTZ, types.AnyArray)
 	)
 	declare("count", "Counts values that are not NULL, or with `*`, rows.", anything, aggregateCall.count)
 	declare("sum", "Adds the values.", summable, aggregateCall.sum)
@@ -65,8 +67,8 @@ func init() {
 }
 
 // missingAggregates are PostgreSQL's other aggregates, which are refused rather than called unknown.
-var missingAggregates = strings.Fields(`array_agg bit_and bit_or bit_xor corr covar_pop covar_samp json_agg json_object_agg
-	jsonb_agg jsonb_object_agg range_agg range_intersect_agg regr_avgx regr_avgy regr_count regr_intercept regr_r2
+var missingAggregates = strings.Fields(`bit_and bit_or bit_xor corr covar_pop covar_samp json_agg json_object_agg
+	jsonb_object_agg range_agg range_intersect_agg regr_avgx regr_avgy regr_count regr_intercept regr_r2
 	regr_slope regr_sxx regr_sxy regr_syy string_agg xmlagg`)
 
 // aggregateCall is one use of an aggregate.
@@ -76,11 +78,13 @@ type aggregateCall struct {
 	call  *ast.FuncCall
 	// arg is nil for count(*).
 	arg, filter *expr.Expr
+	// order has the sort keys, each followed by its flags.
+	order []*expr.Expr
 }
 
 // bindAggregate gives a call to the innermost level whose columns it reads.
 func (b *binder) bindAggregate(call *ast.FuncCall, name string, a aggregate) *expr.Expr {
-	refuseIf(len(call.AggOrder) > 0, call.Location, "ORDER BY in an aggregate call")
+	refuseIf(len(call.AggOrder) > 0 && !a.ordered, call.Location, "ORDER BY in a call of "+name)
 	if name == "count" && len(call.Args) == 0 && !call.AggStar {
 		failf(call.Location, sqlerr.WrongObjectType, "count(*) must be used to call a parameterless aggregate function")
 	}
@@ -91,23 +95,26 @@ func (b *binder) bindAggregate(call *ast.FuncCall, name string, a aggregate) *ex
 		marks = append(marks, mark{s.level.reads, len(s.level.subqueryUses)})
 	}
 	b.spend(len(marks))
-	args, filter := b.bindAggregateInputs(call)
+	args, filter, order := b.bindAggregateInputs(call)
 	for i, s := 0, here; s != nil; i, s = i+1, s.outer {
 		if s.level.reads == marks[i].reads {
 			continue
 		}
 		if s != here { // Bind again, so that the arguments see that level's rows and not its groups.
 			b.scope, s.level.subqueryUses = s, s.level.subqueryUses[:marks[i].subqueryUses]
-			args, filter = b.bindAggregateInputs(call)
+			args, filter, order = b.bindAggregateInputs(call)
 		}
 		break
 	}
-	c := aggregateCall{b: b, level: b.scope.level, call: call, filter: filter}
+	c := aggregateCall{b: b, level: b.scope.level, call: call, filter: filter, order: order}
 	b.scope = here
 
 	if !call.AggStar || name != "count" {
 		signature := chooseFunction(name, a.signatures, args, call.Location)
-		c.arg = b.passArgument(args[0], signature.Args[0].Kind)
+		c.arg = b.passArgument(args[0], signature.Args[0].Kind.Instance(args[0].Type.Kind.Scalar()))
+		if call.AggDistinct || signature.Args[0] == types.AnyArray {
+			checkComparable(c.arg.Type, "equality", locationOf(call.Args[0]))
+		}
 	}
 	if c.level.inAggregate {
 		failf(call.Location, sqlerr.GroupingError, "aggregate function calls cannot be nested")
@@ -118,16 +125,16 @@ func (b *binder) bindAggregate(call *ast.FuncCall, name string, a aggregate) *ex
 	return a.build(c)
 }
 
-func (b *binder) bindAggregateInputs(call *ast.FuncCall) (args []operand, filter *expr.Expr) {
+func (b *binder) bindAggregateInputs(call *ast.FuncCall) (args []operand, filter *expr.Expr, order []*expr.Expr) {
 	l := b.scope.level
 	inAggregate, barsSets := l.inAggregate, l.barsSets
 	l.inAggregate, l.barsSets = true, "aggregate function calls"
-	args = b.bindExprs(call.Args)
+	args, order = b.bindExprs(call.Args), b.bindAggregateOrder(call)
 	if call.AggFilter != nil {
 		filter = b.bindCondition(call.AggFilter, "FILTER")
 	}
 	l.inAggregate, l.barsSets = inAggregate, barsSets
-	return args, filter
+	return args, filter, order
 }
 
 func (c aggregateCall) fold(f function.Aggregate, arg *expr.Expr) *expr.Expr {

@@ -63,14 +63,16 @@ func (b *binder) resolveCall(call *ast.FuncCall) *expr.Expr {
 // call applies a signature that accepts the operands.
 func (b *binder) call(f *function.Func, operands []operand) *expr.Expr {
 	args := make([]*expr.Expr, len(operands))
+	element, _ := elementKind(f, kindsOf(operands))
 	for i, o := range operands {
-		if kind := parameterKind(f, i); kind == types.KindText && o.Type.Kind == types.KindVarchar {
+		if kind := parameterKind(f, i).Instance(element); kind == types.KindText && o.Type.Kind == types.KindVarchar {
 			args[i] = b.represent(o.Expr, types.Text)
 		} else {
 			args[i] = b.passArgument(o, kind)
 		}
 	}
 	result := f.Result
+	result.Kind = result.Kind.Instance(element)
 	if f.Resolve != nil {
 		call := expr.Describe(args, result, b.Env)
 		f.Resolve(call)

@@ -21,6 +21,9 @@ const (
 	categoryString
 	categoryDatetime
 	categoryTimespan
+	categoryArray
+	categoryMap
+	categoryPolymorphic
 	categoryOther
 )
 
@@ -32,7 +35,14 @@ var categories = map[types.Kind]category{
 	types.KindDate: categoryDatetime, types.KindTime: categoryDatetime,
 	types.KindTimestamp: categoryDatetime, types.KindTimestampTZ: categoryDatetime,
 	types.KindInterval: categoryTimespan,
-	types.KindBytea:    categoryOther, types.KindUUID: categoryOther,
+	types.KindBytea:    categoryOther, types.KindUUID: categoryOther, types.KindJSON: categoryOther, types.KindJSONB: categoryOther,
+	types.AnyArray.Kind: categoryPolymorphic, types.AnyMap.Kind: categoryPolymorphic, types.AnyElement.Kind: categoryPolymorphic,
+}
+
+func init() {
+	for k := types.KindBool; k.Valid(); k++ {
+		categories[k.Array()], categories[k.Map()] = categoryArray, categoryMap
+	}
 }
 
 // isPreferred reports whether a kind wins ties in its category.

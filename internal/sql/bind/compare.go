@@ -27,6 +27,7 @@ func comparisonKind(operator string, left, right types.Kind, location int32) typ
 	l, r := cmp.Or(left, right, types.KindText), cmp.Or(right, left, types.KindText)
 	either := func(k types.Kind) bool { return l == k || r == k }
 	switch sameCategory := categories[l] == categories[r]; {
+	case !l.IsComparable() || l != r && (l.IsNested() || r.IsNested()):
 	case sameCategory && categories[l] == categoryString:
 		if either(types.KindChar) && !either(types.KindText) {
 			return types.KindChar
@@ -40,6 +41,13 @@ func comparisonKind(operator string, left, right types.Kind, location int32) typ
 		return l
 	}
 	panic(noSuchOperator(operator, []types.Kind{left, right}).At(int(location)))
+}
+
+// checkComparable refuses to sort or group a type that lacks the "ordering" or "equality" needed.
+func checkComparable(t types.Type, needed string, location int32) {
+	if !t.Kind.IsComparable() {
+		failf(location, sqlerr.UndefinedFunction, "could not identify an %s operator for type %s", needed, t.Kind)
+	}
 }
 
 // align prepares operands to be compared in a kind: they get one layout and scale, by as few
@@ -172,7 +180,7 @@ func (b *binder) bindIn(n *ast.A_Expr) *expr.Expr {
 	}
 	var tests []*expr.Expr
 	kind, misfit := findCommonKind(constants)
-	if len(constants) > 2 && misfit == nil && !slices.ContainsFunc(constants, func(o operand) bool { return !castsImplicitly(o.Type.Kind, kind) }) {
+	if len(constants) > 2 && misfit == nil && !kind.IsContainer() && !slices.ContainsFunc(constants, func(o operand) bool { return !castsImplicitly(o.Type.Kind, kind) }) {
 		for i, o := range constants[1:] {
 			if kind != types.KindNumeric || o.isUnknown() { // An integer is aligned in one step.
 				constants[i+1].Expr = b.coerceKind(o, kind, cast.Implicit)

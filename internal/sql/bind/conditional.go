@@ -69,6 +69,9 @@ func (b *binder) bindMinMax(n *ast.MinMaxExpr) operand {
 func (b *binder) bindChoice(op expr.Op, construct string, nodes []*ast.Node) operand {
 	operands := b.bindExprs(nodes)
 	args, t := b.unify(construct, operands)
+	if op != expr.OpCoalesce {
+		checkComparable(t, "ordering", noLocation)
+	}
 	return operand{Expr: &expr.Expr{Op: op, Type: t, Args: args}, provenance: provenance{modified: commonModifiers(operands)}}
 }
 

@@ -58,6 +58,7 @@ func (b *binder) distinct(q *query) *query {
 }
 
 func (b *binder) addKey(aggregate *plan.Aggregate, o output) *expr.Expr {
+	checkComparable(o.Type, "equality", locationOf(o.node))
 	key := b.columns.New(o.name, o.Type)
 	aggregate.Keys = append(aggregate.Keys, plan.Computed{Column: key, Expr: o.Expr})
 	return key.Expr()

@@ -80,6 +80,10 @@ func (b *binder) bindExpr(node *ast.Node) (o operand) {
 		o = b.bindSubLink(n.SubLink)
 	case *ast.Node_MergeSupportFunc:
 		o = b.bindMergeAction(n.MergeSupportFunc)
+	case *ast.Node_AArrayExpr:
+		o = b.bindArray(n.AArrayExpr, types.Unknown)
+	case *ast.Node_AIndirection:
+		o = b.bindSubscripts(n.AIndirection)
 	case *ast.Node_SetToDefault:
 		failf(n.SetToDefault.Location, sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	default:
@@ -92,10 +96,6 @@ func (b *binder) bindExpr(node *ast.Node) (o operand) {
 
 func describeMissing(node *ast.Node) string {
 	switch node.Node.(type) {
-	case *ast.Node_AArrayExpr:
-		return "an array"
-	case *ast.Node_AIndirection:
-		return "a subscript or field selection"
 	case *ast.Node_RowExpr:
 		return "a row as a value"
 	case *ast.Node_GroupingSet, *ast.Node_GroupingFunc:

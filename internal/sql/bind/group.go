@@ -76,6 +76,7 @@ func (b *binder) bindGroupBy(s *ast.SelectStmt, targets []*target) {
 		for _, node := range items {
 			b.spend(len(targets) + len(l.keys))
 			o := b.bindGroupKey(node, targets)
+			checkComparable(o.Type, "equality", locationOf(node))
 			if l.keyFor(o.Expr) != nil {
 				continue
 			}
@@ -105,6 +106,7 @@ func (b *binder) bindGroupKey(node *ast.Node, targets []*target) output {
 // group aggregates the input, and makes the expressions that follow read the result.
 func (b *binder) group(input plan.Node, targets []*target, having *expr.Expr) plan.Node {
 	l := b.scope.level
+	refuseInheritedOrder(input, l.folds)
 	done := map[*expr.Expr]*expr.Expr{}
 	var regroup func(e *expr.Expr) *expr.Expr
 	regroup = func(e *expr.Expr) *expr.Expr {

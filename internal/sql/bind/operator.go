@@ -32,10 +32,12 @@ func (b *binder) bindOperator(n *ast.A_Expr) (o operand) {
 		o.Expr = negateIf(n.Kind == ast.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM, b.bindBetween(n, true))
 	case ast.A_Expr_Kind_AEXPR_IN:
 		o.Expr = b.bindIn(n)
+	case ast.A_Expr_Kind_AEXPR_OP_ANY, ast.A_Expr_Kind_AEXPR_OP_ALL:
+		o.Expr = b.bindQuantified(n)
 	case ast.A_Expr_Kind_AEXPR_NULLIF:
 		o = b.bindNullIf(n)
 	default:
-		refuseIf(true, n.Location, "ANY or ALL over an array")
+		refuseIf(true, n.Location, "this kind of operator")
 	}
 	return o
 }

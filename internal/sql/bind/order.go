@@ -20,21 +20,27 @@ type sortTerm struct {
 func (b *binder) bindOrderBy(clause []*ast.Node, list *selectList) {
 	for _, item := range clause {
 		by := item.GetSortBy()
-		term := sortTerm{target: b.findOrAddTarget(by.Node, list, clauseOrderBy)}
-		term.Descending = by.SortbyDir == ast.SortByDir_SORTBY_DESC
-		if by.SortbyDir == ast.SortByDir_SORTBY_USING {
-			operator := builtinName(by.UseOp)
-			if operator != "<" && operator != ">" {
-				failf(by.Location, sqlerr.WrongObjectType, "operator %s is not a valid ordering operator", operator)
-			}
-			term.Descending = operator == ">"
-		}
-		term.NullsFirst = by.SortbyNulls == ast.SortByNulls_SORTBY_NULLS_FIRST ||
-			term.Descending && by.SortbyNulls != ast.SortByNulls_SORTBY_NULLS_LAST
+		term := sortTerm{SortKey: sortDirection(by), target: b.findOrAddTarget(by.Node, list, clauseOrderBy)}
+		checkComparable(list.targets[term.target].Type, "ordering", locationOf(by.Node))
 		if !slices.ContainsFunc(list.order, func(earlier sortTerm) bool { return earlier.target == term.target }) {
 			list.order = append(list.order, term)
 		}
 	}
+}
+
+// sortDirection is a sort key without its column.
+func sortDirection(by *ast.SortBy) (key plan.SortKey) {
+	key.Descending = by.SortbyDir == ast.SortByDir_SORTBY_DESC
+	if by.SortbyDir == ast.SortByDir_SORTBY_USING {
+		operator := builtinName(by.UseOp)
+		if operator != "<" && operator != ">" {
+			failf(by.Location, sqlerr.WrongObjectType, "operator %s is not a valid ordering operator", operator)
+		}
+		key.Descending = operator == ">"
+	}
+	key.NullsFirst = by.SortbyNulls == ast.SortByNulls_SORTBY_NULLS_FIRST ||
+		key.Descending && by.SortbyNulls != ast.SortByNulls_SORTBY_NULLS_LAST
+	return key
 }
 
 // findOrAddTarget returns the target that an item of ORDER BY or DISTINCT ON means.

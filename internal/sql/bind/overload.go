@@ -30,6 +30,9 @@ func matching(signatures []*function.Func, args []types.Kind, accepts func(arg, 
 			ok = accepts(args[i], parameterKind(f, i))
 		}
 		if ok {
+			_, ok = elementKind(f, args)
+		}
+		if ok {
 			kept = append(kept, f)
 		}
 	}
@@ -39,7 +42,7 @@ func matching(signatures []*function.Func, args []types.Kind, accepts func(arg, 
 func isExact(arg, parameter types.Kind) bool { return arg == parameter && arg != types.KindUnknown }
 
 func isCoercible(arg, parameter types.Kind) bool {
-	return parameter == types.KindUnknown || castsImplicitly(arg, parameter)
+	return parameter == types.KindUnknown || parameter.IsPolymorphic() || castsImplicitly(arg, parameter)
 }
 
 func exactMatches(signatures []*function.Func, args []types.Kind) []*function.Func {

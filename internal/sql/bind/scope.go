@@ -70,6 +70,8 @@ type rangeTable struct {
 	// schema is set for a table or view that has no alias; hidden is the name that an alias hides.
 	schema, hidden string
 	columns        []*column
+	// scalar is set for a function of one column, which the bare name then means.
+	scalar bool
 }
 
 // column is a column that a name can find.
@@ -168,7 +170,11 @@ func (b *binder) bindColumnRef(node *ast.Node) operand {
 			return b.read(r, node)
 		}
 	}
-	t, _ := b.searchTables(func(t *rangeTable) bool { return t.name == name }, ref.Location)
+	t, r := b.searchTables(func(t *rangeTable) bool { return t.name == name }, ref.Location)
+	if t != nil && t.scalar {
+		r.column = t.columns[0]
+		return b.read(r, node)
+	}
 	refuseIf(t != nil, ref.Location, "a whole row as a value")
 	panic(sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, name).At(int(ref.Location)))
 }

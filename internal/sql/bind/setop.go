@@ -66,6 +66,9 @@ func (b *binder) matchOutputs(operation string, left, right *query) (_, _ *query
 	for i, l := range left.outputs {
 		pair := []operand{l.operand, right.outputs[i].operand}
 		values, t := b.unify(operation, pair)
+		if operation != "UNION" {
+			checkComparable(t, "equality", locationOf(l.node))
+		}
 		for k, side := range sides {
 			side.outputs = append(side.outputs, output{l.name, operand{Expr: projections[k].column(l.name, values[k]).Expr(), node: l.node}})
 		}

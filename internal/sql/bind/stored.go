@@ -44,10 +44,10 @@ func (b *binder) textToStore(part parse.Excerpt, bind func()) string {
 // respell notes the value that a literal was read as, if its text is to be stored.
 func (b *binder) respell(node *ast.Node, t types.Type, value types.Value) {
 	literal := node.GetAConst()
-	if b.respellings == nil || b.view != nil || literal == nil || categories[t.Kind] != categoryDatetime {
+	if b.respellings == nil || b.view != nil || literal == nil || categories[t.Kind.Scalar()] != categoryDatetime {
 		return
 	}
-	r := respelling{"'" + literal.GetSval().GetSval() + "'", "'" + codec.Format(t, value, types.DefaultEnv()) + "'"}
+	r := respelling{"'" + literal.GetSval().GetSval() + "'", "'" + strings.ReplaceAll(codec.Format(t, value, types.DefaultEnv()), "'", "''") + "'"}
 	earlier, ok := b.respellings[literal.Location]
 	refuseIf(ok && earlier != r, literal.Location, "storing a literal that is read as two types")
 	b.respellings[literal.Location] = r

@@ -10,7 +10,7 @@ import (
 )
 
 func (b *binder) bindSubLink(link *ast.SubLink) operand {
-	refuseIf(link.SubLinkType == ast.SubLinkType_ARRAY_SUBLINK, link.Location, "an array")
+	refuseIf(link.SubLinkType == ast.SubLinkType_ARRAY_SUBLINK, link.Location, "ARRAY of a subquery")
 	q := b.bindSubquery(link)
 	switch link.SubLinkType {
 	case ast.SubLinkType_EXISTS_SUBLINK:

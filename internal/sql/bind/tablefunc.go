@@ -63,14 +63,18 @@ func (b *binder) bindRangeFunction(n *ast.RangeFunction) *source {
 		e = b.known(b.bindExpr(item)).Expr
 	}
 	// The alias of a function of one column names that column too.
-	result := b.columns.New(cmp.Or(n.Alias.GetAliasname(), name), e.Type)
+	columnName := cmp.Or(n.Alias.GetAliasname(), name)
+	if returnsSet(e) {
+		columnName = cmp.Or(e.Func.Column, columnName)
+	}
+	result := b.columns.New(columnName, e.Type)
 	src := &source{columns: []*column{{name: b.columns.Name(result.ID), value: result.Expr()}}}
 	if returnsSet(e) {
 		src.node = &plan.Expand{Input: plan.OneRow(), Call: e, Column: result}
 	} else {
 		src.node = &plan.Project{Input: plan.OneRow(), Computed: []plan.Computed{{Column: result, Expr: e}}}
 	}
-	src.name(name, n.Alias)
+	src.name(name, n.Alias).scalar = true
 	return src
 }
 

@@ -79,6 +79,10 @@ func columnName(node *ast.Node) (name string, strong bool) {
 			return name, true
 		}
 		return lastName(n.TypeCast.TypeName.Names), false
+	case *ast.Node_AArrayExpr:
+		return "array", true
+	case *ast.Node_AIndirection:
+		return columnName(n.AIndirection.Arg)
 	case *ast.Node_CollateClause:
 		return columnName(n.CollateClause.Arg)
 	case *ast.Node_CaseExpr:

@@ -22,11 +22,43 @@ const (
 )
 
 // missingTypes are PostgreSQL's other types, which are refused rather than called unknown.
-var missingTypes = strings.Fields(`bigserial bit box char cidr circle daterange inet int4range int8range json jsonb jsonpath
+var missingTypes = strings.Fields(`bigserial bit box char cidr circle daterange inet int4range int8range jsonpath
 	line lseg macaddr macaddr8 money name numrange oid path pg_lsn point polygon record regclass regnamespace regproc regrole
 	regtype serial serial2 serial4 serial8 smallserial timetz tsquery tsrange tstzrange tsvector unknown varbit xid xml`)
 
 func bindType(n *ast.TypeName) types.Type {
+	if builtinName(n.Names) == "map" {
+		return bindMapType(n)
+	}
+	t := bindScalarType(n)
+	if len(n.ArrayBounds) > 0 { // PostgreSQL, too, ignores the declared sizes and dimensions.
+		return types.ArrayOf(t)
+	}
+	return t
+}
+
+// typeAliases are the names that the parser translates in a type, but not among its modifiers.
+var typeAliases = map[string]string{
+	"boolean": "bool", "smallint": "int2", "int": "int4", "integer": "int4", "bigint": "int8",
+	"real": "float4", "float": "float8", "decimal": "numeric",
+}
+
+// bindMapType binds map(text, T), whose types the parser takes for column names.
+func bindMapType(n *ast.TypeName) types.Type {
+	refuseIf(len(n.ArrayBounds) > 0, n.Location, "an array of maps")
+	var kinds []types.Kind
+	for _, node := range n.Typmods {
+		name, _ := bareName(node)
+		kind, _ := types.KindByName(cmp.Or(typeAliases[name], name))
+		kinds = append(kinds, kind)
+	}
+	if len(kinds) != 2 || kinds[0] != types.KindText || kinds[1] == types.KindUnknown || kinds[1].IsNested() {
+		fail(n.Location, sqlerr.Unsupported("this type of map").WithHint("Write map(text, T), where T is a scalar type of one word, such as bigint or float8."))
+	}
+	return types.Type{Kind: kinds[1].Map()}
+}
+
+func bindScalarType(n *ast.TypeName) types.Type {
 	t := types.Type{Kind: kindNamed(n)}
 	modifiers := modifiersIn(n)
 	if len(modifiers) == 0 {
@@ -68,7 +100,6 @@ func bindType(n *ast.TypeName) types.Type {
 }
 
 func kindNamed(n *ast.TypeName) types.Kind {
-	refuseIf(len(n.ArrayBounds) > 0, n.Location, "an array type")
 	refuseIf(n.Setof || n.PctType, n.Location, "SETOF or %TYPE")
 	name := builtinName(n.Names)
 	kind, _ := types.KindByName(name)
@@ -91,10 +122,14 @@ func modifiersIn(n *ast.TypeName) (modifiers []int32) {
 }
 
 func (b *binder) bindCast(n *ast.TypeCast) operand {
-	if text := n.Arg.GetAConst().GetSval(); text != nil && len(n.TypeName.Typmods) == 1 && kindNamed(n.TypeName) == types.KindInterval {
+	if text := n.Arg.GetAConst().GetSval(); text != nil && len(n.TypeName.Typmods) == 1 && n.TypeName.ArrayBounds == nil && kindNamed(n.TypeName) == types.KindInterval {
 		return operand{Expr: bindIntervalLiteral(text.Sval, n)}
 	}
-	to, o := bindType(n.TypeName), b.bindExpr(n.Arg)
+	to := bindType(n.TypeName)
+	if array := n.Arg.GetAArrayExpr(); array != nil && to.Kind.IsArray() {
+		return b.bindArray(array, to)
+	}
+	o := b.bindExpr(n.Arg)
 	var e *expr.Expr
 	if to.Width == 0 {
 		e = b.coerceKind(o, to.Kind, cast.Explicit)
