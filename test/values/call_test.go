@@ -42,7 +42,7 @@ func typeName(t types.Type) string {
 	switch {
 	case t.Width == 0:
 		return t.Kind.CatalogName()
-	case t.Kind == types.KindNumeric:
+	case t.Kind == types.KindNumeric || t.Kind.IsArray():
 		return t.String()
 	case t.IsString():
 		return fmt.Sprintf("%s(%d)", t.Kind.CatalogName(), t.Width)
@@ -119,10 +119,18 @@ func (c call) bind(env *types.Env, constants int) (b bound, err error) {
 		}
 		return b, nil
 	}
+	element := types.KindUnknown
+	for _, t := range b.call.Args {
+		if t.Kind.IsArray() {
+			element = t.Kind.Scalar()
+		}
+	}
 	for _, anyType := range []bool{false, true} {
 		for _, f := range function.Lookup(c.name) {
-			if slices.EqualFunc(f.Args, b.call.Args, func(a, b types.Type) bool { return a.Kind == b.Kind || anyType && a == types.Unknown }) {
-				if b.Func, b.call.Result = f, f.Result; f.Resolve != nil {
+			if slices.EqualFunc(f.Args, b.call.Args, func(a, b types.Type) bool { return a.Kind.Instance(element) == b.Kind || anyType && a == types.Unknown }) {
+				if b.Func, b.call.Result = f, f.Result; f.Result.Kind.IsPolymorphic() {
+					b.call.Result.Kind = f.Result.Kind.Instance(element)
+				} else if f.Resolve != nil {
 					f.Resolve(b.call)
 				}
 				return b, nil

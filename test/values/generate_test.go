@@ -57,6 +57,9 @@ func (g generator) variant(t types.Type) types.Type {
 }
 
 func (g generator) text(t types.Type) string {
+	if t.Kind.IsNested() {
+		return g.nestedText(t)
+	}
 	edge, sign := g.IntN(5) == 0, g.oneOf(",,-")
 	switch t.Kind {
 	case types.KindBool:
@@ -158,6 +161,8 @@ func (g generator) argument(name string, position int, t types.Type) literal {
 	switch {
 	case t == types.Text && name != "cast":
 		return literal{t, g.word(name, position)}
+	case t == types.Int4 && (strings.HasPrefix(name, "->") || strings.HasPrefix(name, "array_")):
+		return literal{t, g.oneOf("0,1,1,-1,2,-3")}
 	case strings.HasPrefix(name, "make_") && g.IntN(8) != 0:
 		return literal{t, fmt.Sprint(1 + g.IntN(13))}
 	case t.IsInteger() && slices.Contains([]string{"repeat", "lpad", "rpad"}, name):
@@ -179,7 +184,7 @@ func (g generator) shapes() (calls []call) {
 		"version current_database current_catalog current_schema current_user session_user current_role user pg_backend_pid current_setting pg_typeof")
 	for _, name := range function.Names() {
 		for _, f := range function.Lookup(name) {
-			if slices.Contains(unrepeatable, name) || f.Volatile || f.Rows != nil || name == "age" && len(f.Args) == 1 {
+			if slices.Contains(unrepeatable, name) || f.Volatile || f.Rows != nil || hasMap(f) || name == "age" && len(f.Args) == 1 {
 				continue
 			}
 			// Numerics have many representations, and a text argument often selects one of many functions.
@@ -188,8 +193,9 @@ func (g generator) shapes() (calls []call) {
 				copies = 6
 			}
 			for range copies {
-				c := call{name: name}
+				c, element := call{name: name}, g.element()
 				for _, t := range f.Args {
+					t.Kind = t.Kind.Instance(element)
 					c.args = append(c.args, literal{t: g.variant(t)})
 				}
 				calls = append(calls, c)

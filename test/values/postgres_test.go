@@ -80,6 +80,8 @@ func excused(c call, got, want string) bool {
 	switch sql := c.String(); {
 	case strings.HasPrefix(got, refusal+"NaN in type"), strings.HasPrefix(got, refusal+"extracting") && strings.HasSuffix(want, "Infinity]"):
 		return true // Fixed-point holds neither.
+	case c.isNested() && strings.HasPrefix(got, "ERROR") && strings.HasPrefix(want, got[:len(refusal)]):
+		return true // The SQLSTATE is the same, and the words our own.
 	case strings.HasPrefix(got, refusal+"unit") && strings.Contains(sql, "infinity"), strings.HasSuffix(got, "not recognized") && strings.Contains(sql, "infinity"):
 		return true // PostgreSQL looks at an infinite value before the unit or zone.
 	case strings.Contains(sql, "'epoch'::text, '294276"), strings.Contains(sql, "timezone('9223372036854775807 us"):
@@ -142,7 +144,8 @@ func TestBinaryAgainstPostgres(t *testing.T) {
 	if _, err := conn.Exec(t.Context(), "SET TimeZone = UTC"); err != nil {
 		t.Fatal(err)
 	}
-	for _, typ := range slices.Repeat(append(plainTypes, types.Numeric, types.Numeric, types.Text), 4**rounds) {
+	for _, typ := range slices.Repeat(append(plainTypes, types.Numeric, types.Numeric, types.Text, types.JSON, types.JSONB, types.AnyArray, types.AnyArray), 4**rounds) {
+		typ.Kind = typ.Kind.Instance(g.element())
 		typ = g.variant(typ)
 		arg := literal{typ, g.text(typ)}
 		value, err := codec.Parse(typ, arg.text, env)

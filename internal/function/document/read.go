@@ -25,8 +25,8 @@ type form interface {
 	kind(v []byte) jsonb.Kind
 	length(array []byte) int
 	appendUnquoted(dst, v []byte) []byte
-	// check refuses a value of which no part can be taken.
-	check(v []byte) error
+	// root is a whole value as a part. It refuses one of which no part can be taken.
+	root(v []byte) ([]byte, error)
 }
 
 type stored struct{}
@@ -35,7 +35,7 @@ func (stored) field(v, key []byte) []byte          { return jsonb.Value(v).Field
 func (stored) step(v, step []byte) []byte          { return jsonb.Value(v).Step(step) }
 func (stored) kind(v []byte) jsonb.Kind            { return jsonb.Value(v).Kind() }
 func (stored) appendUnquoted(dst, v []byte) []byte { return jsonb.Value(v).AppendUnquoted(dst) }
-func (stored) check([]byte) error                  { return nil }
+func (stored) root(v []byte) ([]byte, error)       { return v, nil }
 
 func (stored) element(v []byte, i int) []byte {
 	if jsonb.Value(v).Kind() < jsonb.Array && (i == 0 || i == -1) { // PostgreSQL stores a scalar as an array of one.
@@ -115,8 +115,8 @@ func extract(find finder) prepare {
 		var text []byte
 		f, asText := formOf(call.Args[0]), call.Result.Kind == types.KindText
 		return function.EachRow(func(args vectors, out *vector.Vector, row int) error {
-			v := args[0].Bytes(row)
-			if err := f.check(v); err != nil {
+			v, err := f.root(args[0].Bytes(row))
+			if err != nil {
 				return err
 			}
 			switch part := find(f, v, args, row); {

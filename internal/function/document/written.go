@@ -17,9 +17,14 @@ type written struct {
 
 const whiteSpace = " \t\r\n"
 
-func (w *written) check(v []byte) error { return jsonb.CheckEscapes(v) }
+func (w *written) root(v []byte) ([]byte, error) {
+	return bytes.Trim(v, whiteSpace), jsonb.CheckEscapes(v)
+}
 
 func (w *written) kind(v []byte) jsonb.Kind {
+	if len(v) == 0 { // What a dictionary may hold for NULL rows.
+		return jsonb.Null
+	}
 	switch bytes.TrimLeft(v, whiteSpace)[0] {
 	case '{':
 		return jsonb.Object

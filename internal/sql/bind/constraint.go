@@ -123,6 +123,9 @@ func addKey(create *CreateTable, keys []catalog.Constraint, c declaredConstraint
 	primary := c.Contype == ast.ConstrType_CONSTR_PRIMARY
 	for _, ordinal := range c.ordinals(create.Columns, c.Keys) {
 		column := &create.Columns[ordinal]
+		if !column.Type.Kind.IsComparable() {
+			failf(noLocation, sqlerr.UndefinedObject, "data type %s has no equality, which a key needs", column.Type.Kind)
+		}
 		k.Columns, column.NotNull = append(k.Columns, column.ID), column.NotNull || primary
 	}
 	if len(k.Columns) > maxKeyColumns {

@@ -42,8 +42,11 @@ func (k Kind) Begin(b *nested.Builder) nested.Mark {
 // Value is a stored value. Lookups return nil for what is absent.
 type Value []byte
 
-// Kind is the value's type.
+// Kind is the value's type. The empty string, which a dictionary may hold for NULL rows, is null.
 func (v Value) Kind() Kind {
+	if len(v) == 0 {
+		return Null
+	}
 	if v[0]>>4 != version {
 		panic(nested.ErrVersion)
 	}
