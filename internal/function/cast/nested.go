@@ -1,6 +1,8 @@
 package cast
 
 import (
+	"cmp"
+
 	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/function"
 	"github.com/basalt/basalt/internal/sqlerr"
@@ -86,24 +88,26 @@ func fromJSONScalar(to types.Type, env *types.Env) function.Kernel {
 	return func(args []*vector.Vector, out *vector.Vector) error {
 		numbers.Reset(types.Numeric, out.Len)
 		numbers.Data = args[0].Data
+		var misfit error // It waits, since a number before it may fail first.
 		for row, span := range args[0].Spans() {
 			if out.IsNull(row) {
 				continue
 			}
 			switch kind := jsonb.Value(span.In(numbers.Data)).Kind(); {
-			case kind == jsonb.Null:
+			case kind == jsonb.Null || misfit != nil:
 				out.SetNull(row)
 			case to == types.Bool && (kind == jsonb.False || kind == jsonb.True):
 				out.Words[row] = int64(kind - jsonb.False)
 			case to != types.Bool && kind == jsonb.Number:
 				numbers.Spans()[row] = vector.NewSpan(span.Offset()+1, span.Len()-1)
 			default:
-				return sqlerr.New(sqlerr.InvalidParameterValue, "cannot cast jsonb %s to type %s", kind, to.Kind)
+				misfit = sqlerr.New(sqlerr.InvalidParameterValue, "cannot cast jsonb %s to type %s", kind, to.Kind)
+				out.SetNull(row)
 			}
 		}
 		if numbers.Nulls = out.Nulls; to == types.Bool {
-			return nil
+			return misfit
 		}
-		return convert([]*vector.Vector{numbers}, out)
+		return cmp.Or(convert([]*vector.Vector{numbers}, out), misfit)
 	}
 }
