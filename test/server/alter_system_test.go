@@ -40,14 +40,14 @@ func TestAlterSystemIsCheckedAndKept(t *testing.T) {
 		"ALTER SYSTEM SET transaction_read_only = on": "55P02",
 		"SELECT 1; ALTER SYSTEM SET threads = 1":      "25001",
 	} {
-		wantCode(t, run(t, conn, sql), code)
+		_ = wantCode(t, run(t, conn, sql), code)
 	}
 	nodetest.Query(t, conn, "ALTER SYSTEM SET default_transaction_read_only = on")
-	wantCode(t, run(t, conn, "CREATE TABLE t (n int)"), "25006")
+	_ = wantCode(t, run(t, conn, "CREATE TABLE t (n int)"), "25006")
 	check(t, n.Close())
 
 	conn = nodetest.Start(t, func(c *node.Config) { c.Dir = n.Dir }).Connect(t)
-	wantCode(t, run(t, conn, "CREATE TABLE t (n int)"), "25006")
+	_ = wantCode(t, run(t, conn, "CREATE TABLE t (n int)"), "25006")
 	nodetest.Query(t, conn, "ALTER SYSTEM RESET ALL")
 	nodetest.Query(t, conn, "CREATE TABLE t (n int)")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -224,11 +225,15 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-// TestSpectrum reads the files of the csv-spectrum suite, if they lie beside the checkout.
+var spectrum = flag.String("spectrum", "", "a folder with the files of the csv-spectrum suite, each beside its answer")
+
 func TestSpectrum(t *testing.T) {
-	paths, _ := filepath.Glob("../../../../shared/conformance/csv/*.csv")
+	if *spectrum == "" {
+		t.Skip("name the folder with -spectrum")
+	}
+	paths, _ := filepath.Glob(filepath.Join(*spectrum, "*.csv"))
 	if len(paths) == 0 {
-		t.Skip("the suite is not present")
+		t.Fatalf("%s has no CSV files", *spectrum)
 	}
 	for _, path := range paths {
 		input, err := os.ReadFile(path)
