@@ -68,6 +68,19 @@ func (w *writers) together(sessions, rounds int, step func(conn *pgconn.PgConn, 
 func TestWriters(t *testing.T)           { testWriters(t, startBasalt(t)) }
 func TestWritersOnPostgres(t *testing.T) { testWriters(t, findPostgres(t)) }
 
+func TestDeltasAreListed(t *testing.T) {
+	w := &writers{T: t, servers: []server{startBasalt(t)}, database: "basalt"}
+	conn := w.connect()
+	const list = "SELECT count(*), count(file), sum(deleted_rows), sum(updated_rows), max(state) FROM sys.deltas WHERE table_name = 'listed'"
+	execute(t, conn, "CREATE TABLE listed AS SELECT g AS id, md5(g::text) AS name FROM generate_series(1, 2000) AS s (g)")
+	execute(t, conn, "VACUUM listed")
+	execute(t, conn, "UPDATE listed SET name = md5(name) WHERE id <= 300")
+	execute(t, conn, "DELETE FROM listed WHERE id = 1000")
+	w.expect(conn, list, "[2 1 1 300 intact]")
+	execute(t, conn, "VACUUM listed")
+	w.expect(conn, "SELECT count(*) FROM sys.deltas", "[0]")
+}
+
 func TestWritersOnTwoNodes(t *testing.T) {
 	c := startCluster(t, 256<<20)
 	testWriters(t, c.server, c.addSQLNode("sql-2"))
@@ -158,13 +171,14 @@ func conflictWithSnapshot(w *writers, _ *pgconn.PgConn) {
 		{"INSERT INTO t VALUES (24, 0)", "INSERT INTO t VALUES (25, 1)", "INSERT 0 1"},
 		{"DELETE FROM t WHERE id = 7", "INSERT INTO t VALUES (7, 7)", "INSERT 0 1"},
 		{"VACUUM t", "INSERT INTO t VALUES (30, 3)", "INSERT 0 1"},
+		{"VACUUM t", "UPDATE t SET n = n + 4 WHERE id = 30", "UPDATE 1"},
 	} {
 		execute(w.T, conn, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t")
 		execute(w.T, other, c.theirs)
 		w.expect(conn, c.ours, c.want)
 		execute(w.T, conn, "COMMIT")
 	}
-	w.expect(other, "SELECT count(*), sum(id), sum(n) FROM t", "[16 218 416]")
+	w.expect(other, "SELECT count(*), sum(id), sum(n) FROM t", "[16 218 420]")
 }
 
 func deadlock(w *writers, conn *pgconn.PgConn) {
