@@ -46,6 +46,21 @@ func testNotNull(c *bind.Change, values []*vector.Vector, row int) error {
 	return nil
 }
 
+// watchKeys prepares to record the keys that are written.
+func (w *writing) watchKeys() error {
+	if len(w.Keys) == 0 {
+		return nil
+	}
+	return w.withNewestRows(func(view *table.View) error {
+		for _, k := range w.Keys {
+			set := newKeySet(w.arena, w.Relation, k)
+			set.expectAscent(view)
+			w.keys = append(w.keys, set)
+		}
+		return nil
+	})
+}
+
 // noteKeys records the keys of rows that were written, which must all differ.
 func (w *writing) noteKeys(action bind.Action, batch *vector.Batch) error {
 	for _, set := range w.keys {
@@ -53,6 +68,9 @@ func (w *writing) noteKeys(action bind.Action, batch *vector.Batch) error {
 			continue
 		}
 		values := set.columnsOf(batch)
+		if set.keepsAscending(values) {
+			continue
+		}
 		row := set.takeAll(set.add(values))
 		switch {
 		case row < 0:
@@ -68,12 +86,12 @@ func (w *writing) noteKeys(action bind.Action, batch *vector.Batch) error {
 // testKeys fails if the table, as the statement leaves it, has any of the written keys twice.
 // The write lock keeps others from adding one until the transaction ends.
 func (w *writing) testKeys() error {
-	if !slices.ContainsFunc(w.keys, func(set *keySet) bool { return set.values.Len > 0 }) {
+	if !slices.ContainsFunc(w.keys, (*keySet).needsProbe) {
 		return nil
 	}
 	return w.withNewestRows(func(view *table.View) error {
 		for _, set := range w.keys {
-			if set.values.Len == 0 || view.Rows() == int64(set.values.Len) { // The rows are all ours.
+			if !set.needsProbe() || view.Rows() == int64(set.values.Len) { // The rows are all ours.
 				continue
 			}
 			clear(set.taken)

@@ -1,11 +1,14 @@
 package session
 
 import (
+	"math"
+
 	"github.com/basalt/basalt/internal/catalog"
 	"github.com/basalt/basalt/internal/exec/keytable"
 	"github.com/basalt/basalt/internal/key"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/sql/bind"
+	"github.com/basalt/basalt/internal/table"
 	"github.com/basalt/basalt/internal/types"
 	"github.com/basalt/basalt/internal/vector"
 )
@@ -18,6 +21,10 @@ type keySet struct {
 	values *vector.Batch
 	table  *keytable.Table
 	taken  vector.Mask
+	// While the set is ascending, each value has been above last, which starts as the table's
+	// greatest. Those are unique as they stand, so they are not numbered.
+	ascending bool
+	last      int64
 
 	prober  keytable.Prober
 	scratch []vector.Vector
@@ -45,10 +52,49 @@ func (s *keySet) columnsOf(batch *vector.Batch) *vector.Batch {
 	return values
 }
 
+// expectAscent lets values that ascend from those of a view, as serial numbers and times do, go untested.
+func (s *keySet) expectAscent(view *table.View) {
+	if t := s.values.Columns[0].Type; len(s.Ordinals) > 1 || !t.Plain() || t.Layout() != types.LayoutInt64 {
+		return
+	}
+	if s.ascending, s.last = true, math.MinInt64; view.Rows() > 0 {
+		greatest := view.Stats(s.Ordinals[0]).Max
+		s.ascending, s.last = !greatest.Null, greatest.Word
+	}
+}
+
+// keepsAscending adds values if they go on ascending. If not, it numbers and takes all those before them.
+func (s *keySet) keepsAscending(values *vector.Batch) bool {
+	if !s.ascending {
+		return false
+	}
+	v := values.Columns[0].Flat(&s.scratch[0])
+	s.ascending = !v.Nulls.Any()
+	for _, word := range v.Words[:values.Len] {
+		s.ascending, s.last = s.ascending && word > s.last, word
+	}
+	if s.ascending {
+		s.values.Append(values)
+		return true
+	}
+	_ = eachPart(s.values, func(part *vector.Batch) error { // This cannot fail.
+		s.takeAll(s.insert(part))
+		return nil
+	})
+	return false
+}
+
+// needsProbe reports whether the table may already have had one of the values.
+func (s *keySet) needsProbe() bool { return s.values.Len > 0 && !s.ascending }
+
 // add returns each row's number, or keytable.Absent if a NULL makes it differ from all others.
 // The numbers are valid until the next call of add or find.
 func (s *keySet) add(values *vector.Batch) []uint32 {
 	s.values.Append(values)
+	return s.insert(values)
+}
+
+func (s *keySet) insert(values *vector.Batch) []uint32 {
 	numbers := s.number(values, s.prober.Insert)
 	s.taken = append(s.taken, make(vector.Mask, vector.MaskWords(s.table.Len())-len(s.taken))...)
 	return numbers

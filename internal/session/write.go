@@ -45,8 +45,8 @@ func (p *Portal) write(c *bind.Change, run runner, emit func(*vector.Batch) erro
 		}
 		defer w.writer.Abort()
 	}
-	for _, k := range c.Keys {
-		w.keys = append(w.keys, newKeySet(w.arena, c.Relation, k))
+	if err := w.watchKeys(); err != nil {
+		return 0, err
 	}
 	if err := run(c.Query, w.add); err != nil {
 		return 0, err

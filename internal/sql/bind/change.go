@@ -98,6 +98,8 @@ type changeClause struct {
 	action    Action
 	// values has the new value of each column, or nil if it stays.
 	values []*expr.Expr
+	// joins, which still lack their left sides, bring in columns that the values read.
+	joins []*plan.Join
 }
 
 // readTarget starts a scan of the table, which a WITH query of the same name does not hide.
@@ -157,8 +159,13 @@ func (b *binder) planClauses(c *Change, t *changeTarget, clauses []changeClause,
 	if c.Mixed {
 		action, chosen = b.chooseClause(c, t, clauses)
 	}
-	for _, clause := range clauses {
+	for i, clause := range clauses {
 		c.Actions |= clause.action
+		for _, join := range clause.joins {
+			if join.Left, t.root = t.root, join; c.Mixed {
+				join.Conditions = []*expr.Expr{chosen[i]}
+			}
+		}
 	}
 	for ordinal := range t.relation.Columns {
 		if slices.ContainsFunc(clauses, func(k changeClause) bool { return k.action == Updates && k.values[ordinal] != nil }) {

@@ -72,7 +72,7 @@ func (b *binder) updateOnConflict(s *ast.InsertStmt, conflict *Conflict, exclude
 	for _, column := range excluded.columns {
 		insert.values = append(insert.values, column.value)
 	}
-	update := changeClause{condition: expr.Bool(true), action: Updates, values: b.bindAssignments(t, s.OnConflictClause.TargetList)}
+	update := b.bindAssignments(t, s.OnConflictClause.TargetList, expr.Bool(true))
 	if where := s.OnConflictClause.WhereClause; where != nil {
 		l.clause = "WHERE"
 		update.condition = b.bindCondition(where, l.clause)

@@ -140,7 +140,7 @@ func (b *binder) bindColumnDefinition(table string, def *ast.ColumnDef) catalog.
 		switch constraint := node.GetConstraint(); constraint.Contype {
 		case ast.ConstrType_CONSTR_NULL:
 			nullable = true
-		case ast.ConstrType_CONSTR_NOTNULL:
+		case ast.ConstrType_CONSTR_NOTNULL, ast.ConstrType_CONSTR_PRIMARY:
 			column.NotNull = true
 		case ast.ConstrType_CONSTR_IDENTITY:
 			bindIdentity(table, &column, constraint)

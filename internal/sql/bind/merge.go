@@ -84,7 +84,7 @@ func (b *binder) bindWhen(t *changeTarget, when *ast.MergeWhenClause, applies *e
 	case ast.CmdType_CMD_DELETE:
 		clause.action = Deletes
 	case ast.CmdType_CMD_UPDATE:
-		clause.action, clause.values = Updates, b.bindAssignments(t, when.TargetList)
+		return b.bindAssignments(t, when.TargetList, clause.condition)
 	case ast.CmdType_CMD_INSERT:
 		refuseIf(when.Override > ast.OverridingKind_OVERRIDING_NOT_SET, noLocation, "OVERRIDING in MERGE")
 		b.scope.level.clause = "VALUES"

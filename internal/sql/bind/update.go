@@ -14,7 +14,7 @@ func (b *binder) bindUpdate(s *ast.UpdateStmt) *Change {
 	c := &Change{Command: "UPDATE"}
 	b.enterLevel("FROM")
 	t := b.chooseRows(c, s.Relation, s.FromClause, s.WhereClause)
-	b.planClauses(c, t, []changeClause{{action: Updates, values: b.bindAssignments(t, s.TargetList)}}, s.ReturningClause)
+	b.planClauses(c, t, []changeClause{b.bindAssignments(t, s.TargetList, nil)}, s.ReturningClause)
 	b.leaveLevel()
 	b.closeWith(outerCTEs)
 	return c
@@ -49,11 +49,12 @@ func (b *binder) chooseRows(c *Change, rv *ast.RangeVar, from []*ast.Node, where
 	return t
 }
 
-// bindAssignments binds a SET list, and returns the value for each column, or nil if it has none.
-func (b *binder) bindAssignments(t *changeTarget, list []*ast.Node) []*expr.Expr {
+// bindAssignments binds a SET list, for the rows where a condition, which may be nil, is true.
+func (b *binder) bindAssignments(t *changeTarget, list []*ast.Node, condition *expr.Expr) changeClause {
 	b.scope.level.clause = "UPDATE"
 	values := make([]*expr.Expr, len(t.relation.Columns))
 	var selected []output
+	var joins []*plan.Join
 	for _, node := range list {
 		ordinal := targetOrdinals(t.relation, []*ast.Node{node})[0]
 		column, value := t.relation.Columns[ordinal], node.GetResTarget().Val
@@ -69,12 +70,14 @@ func (b *binder) bindAssignments(t *changeTarget, list []*ast.Node) []*expr.Expr
 			values[ordinal] = b.valueFor(row[multi.Colno-1], column)
 		default:
 			if multi.Colno == 1 {
-				selected = b.joinAssignedRow(t, multi)
+				var join *plan.Join
+				join, selected = b.bindAssignedRow(multi)
+				joins = append(joins, join)
 			}
 			values[ordinal] = b.assign(selected[multi.Colno-1].operand, column, "expression")
 		}
 	}
-	return values
+	return changeClause{condition: condition, action: Updates, values: values, joins: joins}
 }
 
 // valueFor binds an expression or DEFAULT that is assigned to a column.
@@ -85,8 +88,8 @@ func (b *binder) valueFor(node *ast.Node, column catalog.Column) *expr.Expr {
 	return b.assign(b.bindExpr(node), column, "expression")
 }
 
-// joinAssignedRow joins the subquery of SET (a, b) = (SELECT ...), so that all the values come from one row.
-func (b *binder) joinAssignedRow(t *changeTarget, multi *ast.MultiAssignRef) []output {
+// bindAssignedRow makes a join of SET (a, b) = (SELECT ...), so that all the values come from one row.
+func (b *binder) bindAssignedRow(multi *ast.MultiAssignRef) (*plan.Join, []output) {
 	link := multi.Source.GetSubLink()
 	if link.GetSubLinkType() != ast.SubLinkType_EXPR_SUBLINK {
 		failf(locationOf(multi.Source), sqlerr.FeatureNotSupported, "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression")
@@ -94,8 +97,7 @@ func (b *binder) joinAssignedRow(t *changeTarget, multi *ast.MultiAssignRef) []o
 	reads := b.scope.reads()
 	q := b.bindSubquery(link)
 	checkAssignedCount(multi, len(q.outputs))
-	t.root = &plan.Join{Kind: plan.Single, Left: t.root, Right: q.root, Lateral: b.scope.reads() != reads}
-	return q.outputs
+	return &plan.Join{Kind: plan.Single, Right: q.root, Lateral: b.scope.reads() != reads}, q.outputs
 }
 
 func checkAssignedCount(multi *ast.MultiAssignRef, count int) {
