@@ -105,6 +105,8 @@ func keyOf(l layout, group *catalog.Group) groupKey {
 }
 
 type openGroup struct {
+	table catalog.ID
+	shape uint64
 	group *catalog.Group
 	source
 }
@@ -163,7 +165,7 @@ type openSegment struct {
 
 // interleave puts the slabs of a group's segments back in the order of their rows.
 func interleave(l layout, group *catalog.Group, segments []openSegment) (*openGroup, error) {
-	open := &openGroup{group, source{file: group.Segments[0].File}}
+	open := &openGroup{group: group, table: l.relation.ID, shape: l.shape, source: source{file: group.Segments[0].File}}
 	order, taken := group.Order, make([]int, len(segments))
 	if len(segments) == 1 {
 		order = make([]uint8, len(segments[0].slabs))

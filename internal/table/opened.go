@@ -57,14 +57,21 @@ type tableFile struct {
 	file  foundation.FileID
 }
 
-// prune forgets dead files, and views that hold on to them.
+// prune forgets dead files, views that hold on to them, and groups that show earlier columns.
 func (o *opened) prune(cache *blob.Cache, newest *catalog.Snapshot, dead func(foundation.FileID) bool) {
 	o.views.deleteIf(func(id catalog.ID, view *View) bool {
 		files := filesOf(view.sources)
 		outdated := view.contents != newest.Contents(id) || newest.RelationByID(id) == nil
 		return outdated && (len(files) == 0 || slices.ContainsFunc(files, dead))
 	})
+	shapes := map[catalog.ID]uint64{}
+	for relation := range newest.Stored() {
+		shapes[relation.ID] = layoutOf(relation).shape
+	}
 	o.groups.deleteIf(func(_ groupKey, open *openGroup) bool {
+		if shape, stored := shapes[open.table]; stored && shape != open.shape {
+			return true
+		}
 		lost := func(g *catalog.Group) bool { return slices.ContainsFunc(g.Files(), dead) }
 		return lost(open.group) || slices.ContainsFunc(indexFiles(open.group), lost)
 	})

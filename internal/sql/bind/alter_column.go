@@ -152,6 +152,7 @@ func (b *binder) setDefault(a *Alteration, command *ast.AlterTableCmd) {
 	c := &a.Next.Columns[a.ordinal(command.Name)]
 	a.refuseIdentity(c)
 	if c.Default, c.Sequence = "", nil; command.Def != nil {
+		refuseIf(locationOf(command.Def) < 0, noLocation, "this expression in SET DEFAULT")
 		c.Default = b.textToStore(b.statement.DefaultAround(locationOf(command.Def)), func() { b.defaultValue(command.Def, *c) })
 	}
 }
