@@ -85,15 +85,25 @@ func (f *filter) excludes() bool {
 	return slices.ContainsFunc(f.steps, (*timedStep).excludes) || slices.ContainsFunc(f.fallible, step.excludes)
 }
 
-// lookUp narrows the rows by the slab's indexes, and reports whether any was of use.
-func (f *filter) lookUp(keep vector.Mask) (used bool) {
+// lookUp reports whether one of the slab's indexes is of use, and whether it shows that no row passes.
+func (f *filter) lookUp() (used, excludes bool) {
 	for _, st := range f.indexed {
-		used = keep.Any() && st.narrow(keep) || used
+		if !st.applies() {
+			continue
+		}
+		if used = true; st.candidates == nil {
+			return true, true
+		}
 	}
-	return used
+	return used, false
 }
 
 func (f *filter) narrow(keep vector.Mask) {
+	for _, st := range f.indexed {
+		if st.applies() {
+			keep.And(st.candidates)
+		}
+	}
 	rows := keep.Count()
 	for _, t := range f.steps {
 		if rows == 0 {

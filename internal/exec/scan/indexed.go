@@ -96,7 +96,7 @@ type indexStep struct {
 	lookup
 	reader   *slabReader
 	searcher index.Searcher
-	// slab was the last to be searched. If that was useful, only its candidates can pass.
+	// slab was the last to be searched. If that was useful, only its candidates, nil for none, can pass.
 	slab       segment.Slab
 	useful     bool
 	candidates vector.Mask
@@ -122,13 +122,10 @@ func (s *indexStep) budget(rows int) int {
 	return leastBudget + rows/perByte
 }
 
-// narrow reports whether the index was of use.
-func (s *indexStep) narrow(keep vector.Mask) bool {
+// applies reports whether the index is of use for the reader's slab.
+func (s *indexStep) applies() bool {
 	if s.slab != s.reader.slab {
 		s.slab, s.useful = s.reader.slab, s.search()
-	}
-	if s.useful {
-		keep.And(s.candidates)
 	}
 	return s.useful
 }
@@ -149,15 +146,18 @@ func (s *indexStep) search() bool {
 		s.resting--
 		return false
 	}
-	s.candidates = s.candidates.All(r.rows)
-	narrowed, err := s.searcher.Narrow(r.ctx, slab, s.Probe, s.candidates, budget)
+	rows, ok, err := s.searcher.Find(r.ctx, slab, s.Probe, budget)
 	exec.Must(err)
 	r.bytes, s.searcher.Bytes = r.bytes+s.searcher.Bytes, 0
-	if narrowed {
-		s.candidates.Or(stale)
-		s.rest = 0
-	} else {
+	switch {
+	case !ok:
 		s.resting, s.rest = s.rest, min(2*s.rest+1, restMorsels)
+		return false
+	case rows == nil:
+		rows = stale
+	default:
+		rows.Or(stale)
 	}
-	return narrowed
+	s.candidates, s.rest = rows, 0
+	return true
 }

@@ -141,17 +141,20 @@ type scanner struct {
 func (sc *scanner) read(m morsel) {
 	r := sc.reader
 	r.enter(sc.scan.Slabs[m.slab])
-	sc.keep = sc.keep.All(r.rows)
-	clear(sc.keep[:m.from>>6])
-	clear(sc.keep[vector.MaskWords(m.to):])
 	if sc.filter.excludes() {
 		sc.scan.Skipped.Add(blocksOf(m.to - m.from))
 		return
 	}
-	sc.keep.AndNot(r.slab.Deleted())
-	if r.skipped = 0; sc.filter.lookUp(sc.keep) {
-		sc.scan.Indexed.Add(blocksOf(m.to - m.from))
+	if used, excludes := sc.filter.lookUp(); used {
+		if sc.scan.Indexed.Add(blocksOf(m.to - m.from)); excludes {
+			return
+		}
 	}
+	sc.keep = sc.keep.All(r.rows)
+	clear(sc.keep[:m.from>>6])
+	clear(sc.keep[vector.MaskWords(m.to):])
+	r.skipped = 0
+	sc.keep.AndNot(r.slab.Deleted())
 	sc.filter.narrow(sc.keep)
 	sc.scan.Skipped.Add(int64(r.skipped))
 

@@ -48,20 +48,21 @@ func open(t *testing.T, cache *blob.Cache, kind Kind, column *vector.Vector) *Sl
 	return reader.Slab(fileOf(writerOf(kind, vector.Of(column.Type, column.Value(0)), column).Finish()), 1, column.Len)
 }
 
-// requireSuperset checks that a probe keeps every row that passes, and returns how many it keeps.
-func requireSuperset(t *testing.T, slab *Slab, p *Probe, budget int, column *vector.Vector, passes func(types.Value) bool) int {
+// searcher serves one probe after another, as a scan's does.
+var searcher Searcher
+
+// requireSuperset checks that a probe keeps every row that passes.
+func requireSuperset(t *testing.T, slab *Slab, p *Probe, budget int, column *vector.Vector, passes func(types.Value) bool) {
 	t.Helper()
-	keep := vector.Mask(nil).All(column.Len)
-	narrowed, err := new(Searcher).Narrow(t.Context(), slab, p, keep, budget)
-	if err != nil || !narrowed && keep.Count() != column.Len {
-		t.Fatalf("narrowed %v, kept %d of %d rows: %v", narrowed, keep.Count(), column.Len, err)
+	keep, ok, err := searcher.Find(t.Context(), slab, p, budget)
+	if err != nil {
+		t.Fatal(err)
 	}
 	for row := range column.Len {
-		if v := column.Value(row); !keep.Has(row) && !v.Null && passes(v) {
+		if v := column.Value(row); ok && (keep == nil || !keep.Has(row)) && !v.Null && passes(v) {
 			t.Fatalf("%s probe %v lost row %d, %+v", p.Kind, p.spans, row, v)
 		}
 	}
-	return keep.Count()
 }
 
 func randomText(r *rand.Rand, most int) string {
@@ -164,11 +165,11 @@ func TestANeedleReadsLittle(t *testing.T) {
 	column, cache := urls(1<<17), newCache(t)
 	for _, p := range needles(column, 77777) {
 		var s Searcher
-		keep := vector.Mask(nil).All(column.Len)
-		if _, err := s.Narrow(t.Context(), open(t, cache, p.Kind, column), p, keep, column.Len); err != nil {
+		keep, _, err := s.Find(t.Context(), open(t, cache, p.Kind, column), p, column.Len)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if !keep.Has(77777) || keep.Count() != 1 || s.Bytes > int64(len(column.Data)/50) {
+		if keep.Count() != 1 || !keep.Has(77777) || s.Bytes > int64(len(column.Data)/50) {
 			t.Errorf("%s kept %d rows, and read %d bytes for a column of %d", p.Kind, keep.Count(), s.Bytes, len(column.Data))
 		}
 	}
@@ -189,7 +190,7 @@ func TestFaultsAreNamed(t *testing.T) {
 	search := func(id Identity, data []byte) error {
 		reader := NewReader(id, 1, cache)
 		defer reader.Close()
-		_, err := new(Searcher).Narrow(t.Context(), reader.Slab(fileOf(data), 0, column.Len), needles(column, 3)[0], vector.Mask(nil).All(column.Len), 100)
+		_, _, err := new(Searcher).Find(t.Context(), reader.Slab(fileOf(data), 0, column.Len), needles(column, 3)[0], 100)
 		return err
 	}
 	require := func(what string, err error, code sqlerr.Code) {

@@ -15,8 +15,9 @@ type Searcher struct {
 	// Bytes counts those of the directories and pages that were read.
 	Bytes int64
 
-	found  vector.Mask
-	visits []visit
+	// found is empty until it has a row. shared has the rows of all the lists so far.
+	found, shared vector.Mask
+	visits        []visit
 }
 
 // visit is a span, and the pages [from, to) that may have its terms.
@@ -25,13 +26,13 @@ type visit struct {
 	from, to, bytes int
 }
 
-// Narrow clears rows of keep, a mask of the whole slab, that cannot answer the probe. It reads lists
-// of at most about budget bytes, where a row takes one to three. If they do not suffice it leaves
-// keep alone, and returns false.
-func (s *Searcher) Narrow(ctx context.Context, slab *Slab, p *Probe, keep vector.Mask, budget int) (narrowed bool, err error) {
+// Find returns the rows that may answer the probe, or nil if none does. They are the caller's
+// until the next call. It reads lists of at most about budget bytes, where a row takes one to
+// three, and returns false if those do not suffice.
+func (s *Searcher) Find(ctx context.Context, slab *Slab, p *Probe, budget int) (rows vector.Mask, ok bool, err error) {
 	stored, dir, release, err := slab.directory(ctx)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	defer release()
 	s.Bytes += int64(len(dir))
@@ -45,57 +46,71 @@ func (s *Searcher) Narrow(ctx context.Context, slab *Slab, p *Probe, keep vector
 		}
 		s.visits = append(s.visits, v)
 	}
-	search := search{s, ctx, slab, stored, dir, budget}
+	search := search{s, ctx, slab, stored, dir, budget, p.Kind.pageBytes()}
 	if p.Kind == Ngram {
-		return search.intersect(keep)
+		return search.intersect()
 	}
-	return search.unite(keep)
+	return search.unite()
 }
 
 // search is one probe of one slab.
 type search struct {
 	*Searcher
-	ctx    context.Context
-	slab   *Slab
-	stored *storedSlab
-	dir    directory
-	budget int
+	ctx               context.Context
+	slab              *Slab
+	stored            *storedSlab
+	dir               directory
+	budget, pageBytes int
 }
 
-func (s *search) unite(keep vector.Mask) (bool, error) {
-	s.found = s.found.None(s.slab.rows)
+// mask returns found for writing. Most slabs lack a needle, so it is not cleared until then.
+func (s *search) mask() vector.Mask {
+	if len(s.found) == 0 {
+		s.found = s.found.None(s.slab.rows)
+	}
+	return s.found
+}
+
+func (s *search) unite() (rows vector.Mask, ok bool, err error) {
+	s.found = s.found[:0]
 	for _, v := range s.visits {
 		if whole, err := s.collect(v); !whole {
-			return false, err
+			return nil, false, err
 		}
 	}
-	keep.And(s.found)
-	return true, nil
+	if len(s.found) == 0 {
+		return nil, true, nil
+	}
+	return s.found, true, nil
 }
 
 // intersect starts with the shortest lists, and passes over those that it cannot afford.
-func (s *search) intersect(keep vector.Mask) (narrowed bool, err error) {
+func (s *search) intersect() (rows vector.Mask, ok bool, err error) {
 	slices.SortStableFunc(s.visits, func(a, b visit) int { return cmp.Compare(a.bytes, b.bytes) })
 	for _, v := range s.visits {
-		s.found = s.found.None(s.slab.rows)
-		whole, err := s.collect(v)
-		if err != nil {
-			return false, err
-		}
-		if whole {
-			keep.And(s.found)
-			if narrowed = true; !keep.Any() {
-				break
+		s.found = s.found[:0]
+		switch whole, err := s.collect(v); {
+		case err != nil:
+			return nil, false, err
+		case !whole:
+		case rows == nil && len(s.found) > 0:
+			s.shared, s.found = s.found, s.shared
+			rows = s.shared
+		case len(s.found) == 0:
+			return nil, true, nil
+		default:
+			if rows.And(s.found); !rows.Any() {
+				return nil, true, nil
 			}
 		}
 	}
-	return narrowed, nil
+	return rows, rows != nil, nil
 }
 
 // collect adds the rows of a span's terms to found, and reports whether it has them all.
 func (s *search) collect(v visit) (whole bool, err error) {
 	// The pages at either end may be mostly other terms.
-	if v.bytes > s.budget+min(v.to-v.from, 2)*pageBytes {
+	if v.bytes > s.budget+min(v.to-v.from, 2)*s.pageBytes {
 		return false, nil
 	}
 	for i := v.from; i < v.to; i++ {
@@ -141,9 +156,9 @@ func (s *search) collectPage(data []byte, term int64, wanted span) (whole, sound
 		case head == 0 || m+len(gaps) > s.budget:
 			return false, true
 		case head&1 == 1 && head>>1 < uint64(s.slab.rows):
-			s.found.Set(int(head >> 1))
+			s.mask().Set(int(head >> 1))
 			s.budget -= m
-		case head&1 == 0 && setRows(s.found, gaps, s.slab.rows):
+		case head&1 == 0 && setRows(s.mask(), gaps, s.slab.rows):
 			s.budget -= m + len(gaps)
 		default:
 			return false, false

@@ -69,16 +69,12 @@ func Run(ctx context.Context, opts suite.Options, rows int64, out *report.Report
 
 func tryAll(ctx context.Context, e engine.Engine, rows int64, runs int, out *report.Report) error {
 	log.Print("loading requests")
-	if _, err := engine.Exec(ctx, e, fmt.Sprintf(loadSQL, rows), "VACUUM"); err != nil {
+	if _, err := engine.Exec(ctx, e, fmt.Sprintf(loadSQL, rows), "CREATE TABLE plain AS TABLE requests", "VACUUM"); err != nil {
 		return err
 	}
 	var queries [][][]string
 	var builds [][]string
 	for _, trial := range trials {
-		scans, err := measureAll(ctx, e, trial.conditions, runs)
-		if err != nil {
-			return err
-		}
 		definition := fmt.Sprintf("%s (%s)", trial.kind, trial.column)
 		built, err := e.Query(ctx, "CREATE INDEX ON requests USING "+definition)
 		if err != nil {
@@ -89,18 +85,20 @@ func tryAll(ctx context.Context, e engine.Engine, rows int64, runs int, out *rep
 			return err
 		}
 		builds = append(builds, []string{definition, fmt.Sprintf("%.2f", built.Elapsed.Seconds()), size.Rows[0][0].Text})
-		lookups, err := measureAll(ctx, e, trial.conditions, runs)
-		if err != nil {
-			return err
-		}
 		var lines [][]string
-		for i, scan := range scans {
-			lookup := lookups[i]
+		for _, condition := range trial.conditions {
+			scan, lookup := &measurement{table: "plain"}, &measurement{table: "requests"}
+			// The two take turns, so that both meet the same noise.
+			for run := range 1 + runs {
+				if err := errors.Join(scan.take(ctx, e, condition, run), lookup.take(ctx, e, condition, run)); err != nil {
+					return err
+				}
+			}
 			if !slices.Equal(lookup.row, scan.row) {
-				out.Fail(trial.conditions[i], fmt.Errorf("the index gave %v, and the scan %v", lookup.row, scan.row))
+				out.Fail(condition, fmt.Errorf("the index gave %v, and the scan %v", lookup.row, scan.row))
 			}
 			lines = append(lines, []string{
-				trial.conditions[i], scan.row[0].Text, fmt.Sprintf("%.2f", scan.best.Seconds()*1000), fmt.Sprintf("%.2f", lookup.best.Seconds()*1000),
+				condition, scan.row[0].Text, fmt.Sprintf("%.2f", scan.best.Seconds()*1000), fmt.Sprintf("%.2f", lookup.best.Seconds()*1000),
 				fmt.Sprintf("%.2fx", scan.best.Seconds()/lookup.best.Seconds()), fmt.Sprintf("%.1f%%", 100*float64(lookup.bytes)/float64(scan.bytes)),
 			})
 		}
@@ -112,34 +110,31 @@ func tryAll(ctx context.Context, e engine.Engine, rows int64, runs int, out *rep
 }
 
 type measurement struct {
+	table string
 	row   answer.Row
 	best  time.Duration
 	bytes int64
 }
 
-func measureAll(ctx context.Context, e engine.Engine, conditions []string, runs int) ([]measurement, error) {
-	all := make([]measurement, len(conditions))
-	for i, condition := range conditions {
-		m, query := &all[i], "SELECT count(*), sum(id) FROM requests WHERE "+condition
-		plan, err := e.Query(ctx, "EXPLAIN ANALYZE "+query) // It also warms the cache.
-		if err != nil {
-			return nil, err
-		}
-		for _, line := range plan.Rows {
-			if match := bytesRead.FindStringSubmatch(line[0].Text); match != nil {
-				if m.bytes, err = strconv.ParseInt(match[1], 10, 64); err != nil {
-					return nil, err
-				}
-			}
-		}
-		m.best = math.MaxInt64
-		for range runs {
-			result, err := e.Query(ctx, query)
-			if err != nil {
-				return nil, err
-			}
-			m.row, m.best = result.Rows[0], min(m.best, result.Elapsed)
+// take runs a query once. The first run warms the cache, and counts the bytes.
+func (m *measurement) take(ctx context.Context, e engine.Engine, condition string, run int) error {
+	query := "SELECT count(*), sum(id) FROM " + m.table + " WHERE " + condition
+	if run == 0 {
+		query = "EXPLAIN ANALYZE " + query
+	}
+	result, err := e.Query(ctx, query)
+	if err != nil {
+		return err
+	}
+	if run > 0 {
+		m.row, m.best = result.Rows[0], min(m.best, result.Elapsed)
+		return nil
+	}
+	m.best = math.MaxInt64
+	for _, line := range result.Rows {
+		if match := bytesRead.FindStringSubmatch(line[0].Text); match != nil {
+			m.bytes, err = strconv.ParseInt(match[1], 10, 64)
 		}
 	}
-	return all, nil
+	return err
 }
