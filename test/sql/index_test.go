@@ -135,6 +135,35 @@ func compareIndexed(t *testing.T, conn *pgconn.PgConn, seed uint64) {
 	compare("after compaction")
 }
 
+// TestIndexesOfARacingLoad has a load that began before CREATE INDEX commit after it.
+func TestIndexesOfARacingLoad(t *testing.T) {
+	c := startCluster(t, 256<<20)
+	conn := c.newDatabase(t)
+	loader := c.connect(t, strings.Trim(rowsOf(t, conn, "SELECT current_database()"), "[]"))
+	const load = "INSERT INTO t SELECT i, md5(i::text) FROM generate_series(1, 70000) i"
+	const needle = "SELECT count(*) FROM t WHERE s = md5('4242')"
+	require := func(sql, want string) {
+		t.Helper()
+		if got := rowsOf(t, conn, sql); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", sql, got, want)
+		}
+	}
+	execute(t, conn, "CREATE TABLE t (i int, s text); "+load)
+	execute(t, loader, "BEGIN; "+load)
+	execute(t, conn, "CREATE INDEX ON t (s)")
+	execute(t, loader, "COMMIT")
+	require(needle, "[[2]]")
+	execute(t, conn, "VACUUM")
+	require("SELECT indexed_segments = segments FROM sys.indexes", "[[t]]")
+
+	c.network.Down(foundationName(1))
+	defer c.network.Heal(foundationName(1))
+	c.network.Down(foundationName(2))
+	defer c.network.Heal(foundationName(2))
+	require(needle, "[[2]]")
+	require("EXPLAIN ANALYZE "+needle, "by index")
+}
+
 func TestIndexesSpareBytes(t *testing.T) {
 	conn := startBasalt(t).newDatabase(t)
 	execute(t, conn, `CREATE TABLE t AS SELECT md5(i::text)::uuid AS u, 'https://example.com/' || md5(i::text) AS url, (i * 37 % 101) * 2 AS even

@@ -13,28 +13,21 @@ import (
 )
 
 const (
+	// pageBytes is about how much a lookup reads and searches: as much as the directory of a usual
+	// slab, which makes their sum least. A longer list has a page to itself.
+	pageBytes = 3000
 	// A term that over one row in commonShare has is common: it would narrow too little to be
 	// worth a list. A list of shortList rows is always kept.
 	commonShare = 8
 	shortList   = 64
 )
 
-// pageBytes is about how much a lookup reads and searches; a longer list has a page to itself.
-// Grams have so many long lists that with small pages the directory would outweigh them.
-func (k Kind) pageBytes() int {
-	if k == Ngram {
-		return 4000
-	}
-	return 2000
-}
-
 func isCommon(count, rows int) bool { return count > max(rows/commonShare, shortList) }
 
 // Built is the index of one column of a slab, ready for a Writer.
 type Built struct {
-	data      []byte // the pages, end to end
-	pages     []page
-	pageBytes int
+	data  []byte // the pages, end to end
+	pages []page
 }
 
 // page is what a directory says of some consecutive terms.
@@ -45,7 +38,7 @@ type page struct {
 
 // Build indexes all the rows of a slab's column, with working memory from arena.
 func Build(arena *memory.Arena, kind Kind, column *vector.Vector) *Built {
-	b, scratch := &Built{pageBytes: kind.pageBytes()}, &vector.Vector{Arena: arena}
+	b, scratch := new(Built), &vector.Vector{Arena: arena}
 	defer scratch.Release()
 	if kind == Ngram {
 		b.addGrams(arena, column.Flat(scratch))
@@ -57,7 +50,7 @@ func Build(arena *memory.Arena, kind Kind, column *vector.Vector) *Built {
 
 // add appends a term, greater than all before it. gaps is empty if the term is common.
 func (b *Built) add(term int64, count int, gaps []byte) {
-	if len(b.pages) == 0 || len(b.data)+len(gaps) > b.pages[len(b.pages)-1].from+b.pageBytes {
+	if len(b.pages) == 0 || len(b.data)+len(gaps) > b.pages[len(b.pages)-1].from+pageBytes {
 		b.pages = append(b.pages, page{first: term, last: term, from: len(b.data)})
 	}
 	p := &b.pages[len(b.pages)-1]

@@ -20,8 +20,8 @@ const (
 	// trailerBytes and the trailer's meaning are the same in every version.
 	trailerBytes = 16
 	sumBytes     = 8
-	// entryBytes is a directory's record of a page: first and last term, end and checksum.
-	entryBytes = 32
+	// entryBytes is a directory's record of a page: first and last term, checksum and end (4 bytes).
+	entryBytes = 28
 )
 
 // Identity says what a file is the index of. Its checksums cover that, so no other file passes for it.
@@ -46,9 +46,10 @@ func (w *Writer) Add(b *Built) {
 	w.data = append(w.data, b.data...)
 	start := len(w.data)
 	for _, p := range b.pages {
-		for _, word := range []uint64{uint64(p.first), uint64(p.last), uint64(p.to), w.identity.sum(b.data[p.from:p.to])} {
+		for _, word := range []uint64{uint64(p.first), uint64(p.last), w.identity.sum(b.data[p.from:p.to])} {
 			w.data = binary.LittleEndian.AppendUint64(w.data, word)
 		}
+		w.data = binary.LittleEndian.AppendUint32(w.data, uint32(p.to))
 	}
 	w.footer = field.AppendCount(field.AppendCount(w.footer, len(b.data)), len(b.pages))
 	w.footer = binary.LittleEndian.AppendUint64(w.footer, w.identity.sum(w.data[start:]))
@@ -73,11 +74,13 @@ func (d directory) word(page, i int) uint64 {
 }
 
 func (d directory) page(i int) page {
-	p := page{first: int64(d.word(i, 0)), last: int64(d.word(i, 1)), to: int(d.word(i, 2))}
+	p := page{first: int64(d.word(i, 0)), last: int64(d.word(i, 1)), to: d.end(i)}
 	if i > 0 {
-		p.from = int(d.word(i-1, 2))
+		p.from = d.end(i - 1)
 	}
 	return p
 }
 
-func (d directory) sum(i int) uint64 { return d.word(i, 3) }
+func (d directory) sum(i int) uint64 { return d.word(i, 2) }
+
+func (d directory) end(i int) int { return int(binary.LittleEndian.Uint32(d[(i+1)*entryBytes-4:])) }

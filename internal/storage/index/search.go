@@ -46,7 +46,7 @@ func (s *Searcher) Find(ctx context.Context, slab *Slab, p *Probe, budget int) (
 		}
 		s.visits = append(s.visits, v)
 	}
-	search := search{s, ctx, slab, stored, dir, budget, p.Kind.pageBytes()}
+	search := search{s, ctx, slab, stored, dir, budget}
 	if p.Kind == Ngram {
 		return search.intersect()
 	}
@@ -56,11 +56,11 @@ func (s *Searcher) Find(ctx context.Context, slab *Slab, p *Probe, budget int) (
 // search is one probe of one slab.
 type search struct {
 	*Searcher
-	ctx               context.Context
-	slab              *Slab
-	stored            *storedSlab
-	dir               directory
-	budget, pageBytes int
+	ctx    context.Context
+	slab   *Slab
+	stored *storedSlab
+	dir    directory
+	budget int
 }
 
 // mask returns found for writing. Most slabs lack a needle, so it is not cleared until then.
@@ -110,7 +110,7 @@ func (s *search) intersect() (rows vector.Mask, ok bool, err error) {
 // collect adds the rows of a span's terms to found, and reports whether it has them all.
 func (s *search) collect(v visit) (whole bool, err error) {
 	// The pages at either end may be mostly other terms.
-	if v.bytes > s.budget+min(v.to-v.from, 2)*s.pageBytes {
+	if v.bytes > s.budget+min(v.to-v.from, 2)*pageBytes {
 		return false, nil
 	}
 	for i := v.from; i < v.to; i++ {
