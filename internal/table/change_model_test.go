@@ -17,6 +17,8 @@ import (
 type changeModel struct {
 	*world
 	random *rand.Rand
+	// bulk allows slow, large inserts, and is set for the seeds that only a campaign reaches.
+	bulk bool
 	// hop moves to another node, and upset does something bad.
 	hop, upset func()
 
@@ -41,7 +43,7 @@ type changeTxn struct {
 }
 
 func newChangeModel(seed uint64) *changeModel {
-	return &changeModel{random: rand.New(rand.NewPCG(seed, 2)), hop: func() {}, rows: versions{}, changedAt: map[int64]int{}}
+	return &changeModel{random: rand.New(rand.NewPCG(seed, 2)), bulk: seed >= 6, hop: func() {}, rows: versions{}, changedAt: map[int64]int{}}
 }
 
 // Deletes and updates, amid inserts, maintenance and power cuts, always show what the model holds.
@@ -180,7 +182,7 @@ func (m *changeModel) statement(txn *changeTxn) (conflict bool, err error) {
 	var ids []int64
 	if n := m.random.IntN(10); n < 3 {
 		ids = span(m.nextID, 1+m.random.Int64N(1<<m.random.IntN(11)))
-		if *seeds > 6 && m.random.IntN(30) == 0 {
+		if m.bulk && m.random.IntN(30) == 0 {
 			ids = span(m.nextID, bulkRows)
 		}
 		m.nextID += int64(len(ids))

@@ -197,23 +197,27 @@ func (u *newValues) sort() {
 	u.rowIDs, u.values = u.rowIDs[:len(entries)], delta.Pick(u.values, picks)
 }
 
-// changesOf returns the share of a source, which starts at a slab of the view.
+// changesOf takes out the share of the next source, which starts at a slab of the view.
 func (c *Changer) changesOf(s *source, slab int) (*delta.Changes, error) {
 	from, to := int64(slab)<<RowBits, int64(slab+len(s.slabs))<<RowBits
-	positions := func(rowIDs []int64) []int64 {
-		list := make([]int64, len(rowIDs))
-		for i, id := range rowIDs {
-			list[i] = id - from + s.first
+	// The IDs become positions in place.
+	take := func(rowIDs *[]int64) []int64 {
+		list := slices.Clip(delta.Within(*rowIDs, from, to))
+		*rowIDs = (*rowIDs)[len(list):]
+		for i := range list {
+			list[i] += s.first - from
 		}
 		return list
 	}
-	changes := &delta.Changes{Deleted: positions(delta.Within(c.deleted, from, to)), Columns: map[uint32]*delta.Column{}}
+	changes := &delta.Changes{Deleted: take(&c.deleted), Columns: map[uint32]*delta.Column{}}
 	for ordinal, u := range c.updated {
-		column := (&delta.Column{Rows: u.rowIDs, Values: u.values}).Within(from, to)
-		if column == nil {
+		taken := u.values.Len - len(u.rowIDs)
+		rows := take(&u.rowIDs)
+		if len(rows) == 0 {
 			continue
 		}
-		column.Rows = positions(column.Rows)
+		column := &delta.Column{Rows: rows, Values: new(vector.Vector)}
+		column.Values.Slice(u.values, taken, taken+len(rows))
 		for i, slab := range s.slabs {
 			first := s.positionOf(i)
 			nulls, err := c.storedNulls(storedOf(slab), ordinal, u.values.Type, first, delta.Within(column.Rows, first, first+int64(slab.Rows())))

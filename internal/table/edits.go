@@ -117,8 +117,12 @@ func (t *Txn) checkUnchanged(ctx context.Context, relation *catalog.Relation, ou
 		return err
 	}
 	rows := slices.Concat(ours.Deleted, ours.Updated())
-	for _, theirs := range layers {
-		serials := theirs.Columns[serialColumn]
+	for layer, d := range rowDeltas(now) {
+		if d.Serial <= seen {
+			continue
+		}
+		theirs := layers[layer]
+		serials := withSerials(theirs, d.Serial).Columns[serialColumn]
 		for _, row := range rows {
 			if _, deleted := slices.BinarySearch(theirs.Deleted, row); deleted {
 				return errConcurrentChange("delete")

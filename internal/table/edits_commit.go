@@ -20,8 +20,8 @@ const (
 	// A delta absorbs the one before unless that is over mergeRatio times as large. So a part has a
 	// logarithmic number of them, and a change is written again as seldom.
 	mergeRatio = 2
-	// serialColumn is no column's ID. Under it a delta has, for each updated row, the part's serial
-	// at its last update.
+	// serialColumn is no column's ID. Under it a delta of several commits has, for each updated row,
+	// the part's serial at its last update.
 	serialColumn = 0
 )
 
@@ -115,20 +115,22 @@ func (t *Txn) storeEdit(ctx context.Context, relation *catalog.Relation, part *c
 // nextDelta stores changes to a part. The delta replaces those from the serial absorbed on.
 func (t *Txn) nextDelta(ctx context.Context, relation *catalog.Relation, part *catalog.Part, changes *delta.Changes) (next catalog.Delta, absorbed int64, err error) {
 	next = catalog.Delta{Kind: catalog.RowChanges, Serial: part.Serial() + 1}
-	if rows := changes.Updated(); len(rows) > 0 {
-		serials := new(vector.Vector)
-		serials.Fill(types.Int8, types.IntValue(next.Serial), len(rows))
-		changes = changes.With(serialColumn, &delta.Column{Rows: rows, Values: serials})
-	}
 	layers, err := t.store.layersOf(ctx, part)
 	if err != nil {
 		return next, 0, err
 	}
 	deltas, absorbed := rowDeltas(part), next.Serial
 	kept := len(deltas)
+	absorb := func(from, to int) {
+		var all []*delta.Changes
+		for i := from; i < to; i++ {
+			all = append(all, withSerials(layers[i], deltas[i].Serial))
+		}
+		changes = delta.Merge(append(all, withSerials(changes, next.Serial))...)
+	}
 	if kept > 0 && deltas[kept-1].File == nil {
 		kept--
-		changes = delta.Merge(layers[kept], changes)
+		absorb(kept, kept+1)
 	}
 	data := changes.Encode()
 	if size, files := int64(len(data)), kept; size > inlineBytes {
@@ -136,7 +138,7 @@ func (t *Txn) nextDelta(ctx context.Context, relation *catalog.Relation, part *c
 			size += deltas[kept-1].Bytes()
 		}
 		if kept < files {
-			changes = delta.Merge(append(layers[kept:files:files], changes)...)
+			absorb(kept, files)
 			data = changes.Encode()
 		}
 		next.File, err = t.writeDeltaFile(ctx, relation, data)
@@ -146,8 +148,16 @@ func (t *Txn) nextDelta(ctx context.Context, relation *catalog.Relation, part *c
 	if kept < len(deltas) {
 		absorbed = deltas[kept].Serial
 	}
-	if next.Deleted = int64(len(changes.Deleted)); changes.Columns[serialColumn] != nil {
-		next.Updated = int64(len(changes.Columns[serialColumn].Rows))
-	}
+	next.Deleted, next.Updated = int64(len(changes.Deleted)), int64(len(changes.Updated()))
 	return next, absorbed, err
+}
+
+// withSerials returns the changes of a delta, which has a serial, with their serialColumn.
+func withSerials(changes *delta.Changes, serial int64) *delta.Changes {
+	if len(changes.Columns) == 0 || changes.Columns[serialColumn] != nil {
+		return changes
+	}
+	rows, serials := changes.Updated(), new(vector.Vector)
+	serials.Fill(types.Int8, types.IntValue(serial), len(rows))
+	return changes.With(serialColumn, &delta.Column{Rows: rows, Values: serials})
 }

@@ -48,18 +48,25 @@ type writer struct {
 }
 
 func (w *writer) positions(list []int64) {
-	gaps, last := vector.New(types.Int8, len(list)), int64(-1)
-	for i, position := range list {
-		gaps.Words[i], last = position-last, position
-	}
-	w.values(gaps, 0)
+	last := int64(-1)
+	w.list(len(list), 0, func(gaps *vector.Vector, from, to int) {
+		gaps.Reset(types.Int8, to-from)
+		for i, position := range list[from:to] {
+			gaps.Words[i], last = position-last, position
+		}
+	})
 }
 
 func (w *writer) values(v *vector.Vector, column int) {
+	w.list(v.Len, column, func(piece *vector.Vector, from, to int) { piece.Slice(v, from, to) })
+}
+
+// list writes the chunks that cut makes of some rows.
+func (w *writer) list(rows, column int, cut func(piece *vector.Vector, from, to int)) {
 	var piece vector.Vector
-	w.data = field.AppendCount(w.data, (v.Len+encoding.MaxRows-1)/encoding.MaxRows)
-	for from := 0; from < v.Len; from += encoding.MaxRows {
-		piece.Slice(v, from, min(from+encoding.MaxRows, v.Len))
+	w.data = field.AppendCount(w.data, (rows+encoding.MaxRows-1)/encoding.MaxRows)
+	for from := 0; from < rows; from += encoding.MaxRows {
+		cut(&piece, from, min(from+encoding.MaxRows, rows))
 		chunk, _ := w.encoder.Append(nil, &piece, column, nil)
 		w.data = field.AppendSized(w.data, chunk)
 	}
@@ -110,12 +117,21 @@ func (r *reader) positions() []int64 {
 }
 
 func (r *reader) values(t types.Type) *vector.Vector {
-	all, piece := vector.New(t, 0), new(vector.Vector)
+	var chunks [][]byte
+	rows := 0
 	for range r.Count("a count of chunks", 0, r.Len()) {
-		if err := r.chunks.Reset(t, r.Sized()); err != nil {
+		chunk := r.Sized()
+		if err := r.chunks.Reset(t, chunk); err != nil {
 			r.Fail("%w", err)
 			break
 		}
+		chunks, rows = append(chunks, chunk), rows+r.chunks.Rows()
+	}
+	// A large list is given its room at once, since growing it would take twice as much.
+	all, piece := vector.New(t, rows), new(vector.Vector)
+	all.Reset(t, 0)
+	for _, chunk := range chunks {
+		_ = r.chunks.Reset(t, chunk) // It has succeeded before.
 		r.chunks.Decode(piece, 0, r.chunks.Rows(), nil, r.chunks.Rows())
 		all.Append(piece)
 	}
