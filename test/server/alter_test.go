@@ -31,7 +31,7 @@ func TestAlterUnderAnOpenInsert(t *testing.T) {
 				nodetest.Query(t, loader, fmt.Sprintf("BEGIN; INSERT INTO t SELECT 1, 'x' FROM generate_series(1, %d)", rows))
 				nodetest.Query(t, owner, "ALTER TABLE t "+c.alter)
 				if err := run(t, loader, "COMMIT"); c.want == "" {
-					wantCode(t, err, "40001")
+					_ = wantCode(t, err, "40001")
 				} else {
 					check(t, err)
 				}
@@ -48,11 +48,11 @@ func TestAlterThatReadTheRowsMissesNone(t *testing.T) {
 	for _, alter := range []string{"ALTER a TYPE text", "ALTER a SET NOT NULL"} {
 		nodetest.Query(t, owner, "BEGIN; ALTER TABLE t "+alter)
 		nodetest.Query(t, other, "INSERT INTO t VALUES (2)")
-		wantCode(t, run(t, owner, "COMMIT"), "40001")
+		_ = wantCode(t, run(t, owner, "COMMIT"), "40001")
 	}
 	nodetest.Query(t, owner, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 	nodetest.Query(t, other, "DELETE FROM t WHERE a = 1")
-	wantCode(t, run(t, owner, "ALTER TABLE t ALTER a TYPE text"), "40001")
+	_ = wantCode(t, run(t, owner, "ALTER TABLE t ALTER a TYPE text"), "40001")
 	nodetest.Query(t, owner, "ROLLBACK")
 	wantRows(t, owner, "SELECT sum(a) FROM t", "4")
 
@@ -60,7 +60,7 @@ func TestAlterThatReadTheRowsMissesNone(t *testing.T) {
 	nodetest.Query(t, owner, "ALTER TABLE t ADD b int")
 	nodetest.Query(t, other, "BEGIN; CREATE VIEW v AS SELECT b FROM t")
 	nodetest.Query(t, owner, "ALTER TABLE t DROP b")
-	wantCode(t, run(t, other, "COMMIT"), "40001")
+	_ = wantCode(t, run(t, other, "COMMIT"), "40001")
 }
 
 func TestPreparedStatementsMeetAlter(t *testing.T) {
@@ -73,7 +73,7 @@ func TestPreparedStatementsMeetAlter(t *testing.T) {
 	must(conn.Exec(t.Context(), "add", 1))
 	must(conn.Exec(t.Context(), "named"))
 	_, err := conn.Exec(t.Context(), "star")
-	wantCode(t, err, "0A000")
+	_ = wantCode(t, err, "0A000")
 	wantRows(t, conn, "TABLE t", "1|2")
 }
 
