@@ -35,7 +35,7 @@ func TestStorageRefusalsNameTheRule(t *testing.T) {
 		{"SET default_storagespace = 'none'; CREATE TABLE u AS SELECT 1", "42704", "does not exist"},
 		{"ALTER TABLE t SET (storagespace = 'wide')", "55000", "has no cluster"},
 		{"ALTER TABLE v SET (storagespace = 'one')", "42809", "not a table"},
-		{"ALTER TABLE t RESET (storagespace)", "0A000", "storage space"},
+		{"ALTER TABLE t RESET (^storagespace)", "0A000", "storage space"},
 		{"ALTER STORAGESPACE one SET (width = 2)", "55006", "cannot change while"},
 		{"ALTER STORAGESPACE builtin SET (width = 2)", "42809", "built in"},
 		{"ALTER CLUSTER c DRAIN NODE node-1", "22023", "node count (0)"},
