@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,7 +23,7 @@ func randomChange(r *rand.Rand) string {
 	}
 	source := fmt.Sprintf("(SELECT g FROM generate_series(%d, 300, %d) g) src", r.IntN(300), 1+r.IntN(30))
 	const row, returning = "g, nullif(g % 9, 4), g / 7.0, 'n' || g", " RETURNING old.*, new.*"
-	switch r.IntN(12) {
+	switch r.IntN(17) {
 	case 0:
 		return "DELETE FROM t WHERE " + where() + returning
 	case 1:
@@ -40,6 +41,15 @@ func randomChange(r *rand.Rand) string {
 			pick("", " WHEN NOT MATCHED THEN INSERT VALUES ("+row+")") + pick("", " WHEN NOT MATCHED BY SOURCE AND "+where()+" THEN UPDATE SET "+set()) + returning
 	case 9:
 		return "SELECT count(*), count(k), min(id), max(k), sum(n), max(s) FROM t"
+	case 10, 11:
+		// Deltas must follow a column that comes, changes and goes.
+		return pick("ALTER TABLE t ADD COLUMN IF NOT EXISTS x "+pick("int", "int DEFAULT 7", "text DEFAULT '8'", "numeric(9,1) DEFAULT 2", "jsonb DEFAULT '3'"),
+			"ALTER TABLE t ADD COLUMN IF NOT EXISTS x int[]", "ALTER TABLE t DROP COLUMN IF EXISTS x", "ALTER TABLE t ALTER k TYPE "+pick("int", "bigint"),
+			"ALTER TABLE t ALTER s TYPE "+pick("text", "varchar(20)"), "CREATE INDEX IF NOT EXISTS i ON t ("+pick("k", "s")+")", "DROP INDEX IF EXISTS i")
+	case 12, 13:
+		return "UPDATE t SET x = " + pick("NULL", "DEFAULT", "'1'", "'25'", "'{4,5}'") + " WHERE " + where() + returning
+	case 14:
+		return "SELECT count(*), count(x) FROM t WHERE " + where()
 	}
 	return pick("BEGIN", "BEGIN", "COMMIT", "COMMIT", "ROLLBACK", "SAVEPOINT a", "SAVEPOINT a", "ROLLBACK TO a", "VACUUM t", "VACUUM t")
 }
@@ -57,6 +67,9 @@ func compareChanges(t *testing.T, tested, judge server) {
 	r := rand.New(rand.NewPCG(uint64(*seed), 0))
 	for range *queries / 2 {
 		change := randomChange(r)
+		if strings.Count(change, "SET (k, s)") > 1 {
+			continue // In such a MERGE, PostgreSQL 18 can give rows with equal inputs different values.
+		}
 		if conns[0].TxStatus() == 'E' {
 			change = []string{"ROLLBACK", "ROLLBACK TO a"}[r.IntN(2)]
 		}
