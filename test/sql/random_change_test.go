@@ -64,7 +64,7 @@ func compareChanges(t *testing.T, tested, judge server) {
 		}
 		execute(t, conn, create)
 	}
-	r := rand.New(rand.NewPCG(uint64(*seed), 0))
+	r := rand.New(rand.NewPCG(*seed, 0))
 	for range *queries / 2 {
 		change := randomChange(r)
 		if strings.Count(change, "SET (k, s)") > 1 {

@@ -154,12 +154,12 @@ func (b *binder) bindColumnDefinition(table string, def *ast.ColumnDef) catalog.
 				refuseConstraint(constraint)
 			}
 		}
+		if nullable && column.NotNull {
+			failf(node.GetConstraint().Location, sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", column.Name)
+		}
 	}
 	if hasDefault && column.Sequence != nil {
 		failf(def.Location, sqlerr.SyntaxError, "both a default and a sequence specified for column %q", column.Name)
-	}
-	if nullable && column.NotNull {
-		failf(def.Location, sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", column.Name)
 	}
 	return column
 }
