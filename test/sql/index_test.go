@@ -135,6 +135,48 @@ func compareIndexed(t *testing.T, conn *pgconn.PgConn, seed uint64) {
 	compare("after compaction")
 }
 
+func TestIndexesOfArrays(t *testing.T) {
+	conn, r := startCluster(t, 256<<20).newDatabase(t), rand.New(rand.NewPCG(3, 0))
+	const rows = 12_000
+	elements := []string{"(#)::int", "'tag' || #", "(#) / 4.0", "(# - 50) * -0.5::float8", "md5((#)::text)::uuid", "(#)::text::char(6)"}
+	arrayOf := func(element string, numbers ...string) string {
+		for i, n := range numbers {
+			numbers[i] = strings.ReplaceAll(element, "#", n)
+		}
+		return "ARRAY[" + strings.Join(numbers, ", ") + "]"
+	}
+	var columns, names []string
+	for i, element := range elements {
+		names = append(names, fmt.Sprint("a", i))
+		columns = append(columns, fmt.Sprintf("CASE id %% 31 WHEN 0 THEN NULL WHEN 1 THEN '{}' ELSE %s END AS a%d",
+			arrayOf(element, "(id % 900)", "(id % 300)", "nullif(id % 2, 1)"), i))
+	}
+	execute(t, conn, fmt.Sprintf("CREATE TABLE plain AS SELECT id, %s FROM generate_series(1, %d) id", strings.Join(columns, ", "), rows))
+	execute(t, conn, "CREATE TABLE indexed AS TABLE plain; CREATE INDEX ON indexed ("+strings.Join(names, ", ")+")")
+	execute(t, conn, "VACUUM")
+	for i, element := range elements {
+		served := []string{"$a @> $two", "$two <@ $a", "$a && $two", "$two && $a"}
+		if i < 2 {
+			served = append(served, "$one = ANY ($a)")
+		}
+		for f, form := range append(served, "$one = ANY ($a)", "$a <@ $two", "$two @> $a", "$a @> '{}'", "$one < ANY ($a)",
+			"$one <> ALL ($a)", "$a = $own", "$a < $own", "NOT $a && $two") {
+			n := 2 + r.IntN(800)
+			a, b := strconv.Itoa(n), strconv.Itoa(n%300)
+			condition := strings.NewReplacer("$a", names[i], "$one", "("+strings.ReplaceAll(element, "#", a)+")",
+				"$two", arrayOf(element, a, b), "$own", arrayOf(element, a, b, "0")).Replace(form)
+			query := "SELECT count(*), sum(id) FROM $t WHERE " + condition
+			indexed := strings.Replace(query, "$t", "indexed", 1)
+			if got, want := rowsOf(t, conn, indexed), rowsOf(t, conn, strings.Replace(query, "$t", "plain", 1)); got != want {
+				t.Errorf("where %s: got %s, want %s", condition, got, want)
+			}
+			if f < len(served) && !strings.Contains(rowsOf(t, conn, "EXPLAIN ANALYZE "+indexed), "by index") {
+				t.Errorf("no index served %s", condition)
+			}
+		}
+	}
+}
+
 // TestIndexesOfARacingLoad has a load that began before CREATE INDEX commit after it.
 func TestIndexesOfARacingLoad(t *testing.T) {
 	c := startCluster(t, 256<<20)

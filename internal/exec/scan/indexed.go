@@ -1,12 +1,7 @@
 package scan
 
 import (
-	"slices"
-
 	"github.com/basalt/basalt/internal/exec"
-	"github.com/basalt/basalt/internal/expr"
-	"github.com/basalt/basalt/internal/function/text"
-	"github.com/basalt/basalt/internal/key"
 	"github.com/basalt/basalt/internal/storage/index"
 	"github.com/basalt/basalt/internal/storage/segment"
 	"github.com/basalt/basalt/internal/types"
@@ -25,71 +20,6 @@ const (
 	leastBudget = 64
 )
 
-// lookup is a question for a column's index, whose answer has every row that passes a condition.
-type lookup struct {
-	column int
-	*index.Probe
-}
-
-// lookupsOf lists the ways in which indexes could narrow a scan, if its slabs have any.
-func lookupsOf(s *Scan) (lookups []lookup) {
-	if len(s.Conditions) == 0 || !slices.ContainsFunc(s.Slabs, isIndexed) {
-		return nil
-	}
-	for i, column := range s.Columns {
-		for _, probe := range probesOf(column, s.Conditions) {
-			lookups = append(lookups, lookup{i, probe})
-		}
-	}
-	return lookups
-}
-
-func isIndexed(slab segment.Slab) bool {
-	_, ok := slab.(index.Indexed)
-	return ok
-}
-
-func probesOf(column Column, conditions []*expr.Expr) (probes []*index.Probe) {
-	lo, hi := types.Null, types.Null
-	var literals []string
-	for _, e := range conditions {
-		if len(e.Args) < 2 || e.Args[0].Op != expr.OpColumn || e.Args[0].Column != column.ID {
-			continue
-		}
-		switch least, most := e.ColumnBounds(); {
-		case e.Op == expr.OpCall && e.Args[1].Op == expr.OpConst && !e.Args[1].Value.Null:
-			literals = append(literals, text.Literals(e.Func, e.Args[1].Value.Bytes)...)
-		case least.Null && most.Null:
-		case e.Op == expr.OpEq || e.Op == expr.OpIn:
-			values := make([]types.Value, len(e.Args)-1)
-			for i, arg := range e.Args[1:] {
-				values[i] = arg.Value
-			}
-			probes = append(probes, index.OneOf(index.Hash, column.Type, values), index.OneOf(index.Bitmap, column.Type, values))
-			if len(values) == 1 && index.Ngram.Serves(column.Type) {
-				literals = append(literals, values[0].Bytes)
-			}
-		default:
-			lo, hi = inner(column.Type, lo, least, 1), inner(column.Type, hi, most, -1)
-		}
-	}
-	if !lo.Null || !hi.Null {
-		probes = append(probes, index.Between(column.Type, lo, hi))
-	}
-	if probe := index.Containing(literals); probe != nil {
-		probes = append(probes, probe)
-	}
-	return probes
-}
-
-// inner picks the higher (1) or lower (-1) of two bounds, where NULL is open.
-func inner(t types.Type, a, b types.Value, side int) types.Value {
-	if b.Null || !a.Null && key.Compare(t, a, b)*side >= 0 {
-		return a
-	}
-	return b
-}
-
 // indexStep narrows a slab's rows by a lookup, before any chunk is read. The rows that are left
 // still go through every other step.
 type indexStep struct {
@@ -107,12 +37,14 @@ type indexStep struct {
 // budget is how many bytes of lists are worth reading to spare some rows their tests.
 func (s *indexStep) budget(rows int) int {
 	perByte, perLookup := decodedRowsPerByte, decodedRowsPerLookup
-	switch {
+	switch t := s.reader.columns[s.column].Type; {
 	case s.Kind == index.Ngram:
 		return leastBudget + rows/patternRowsPerByte
-	case s.reader.columns[s.column].Type.Layout() == types.LayoutInt64:
+	case t.Kind.IsArray():
+		perByte = patternRowsPerByte
+	case t.Layout() == types.LayoutInt64:
 		perByte, perLookup = encodedRowsPerByte, encodedRowsPerLookup
-	case s.Kind == index.Bitmap && s.reader.columns[s.column].Type.Layout() == types.LayoutBytes:
+	case s.Kind == index.Bitmap && t.Layout() == types.LayoutBytes:
 		perByte = encodedRowsPerByte // Strings that repeat are tested by their codes.
 	}
 	const freeLookups = 4

@@ -3,12 +3,13 @@ package index
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 
+	"github.com/basalt/basalt/internal/codec"
 	"github.com/basalt/basalt/internal/key"
 	"github.com/basalt/basalt/internal/memory"
 	"github.com/basalt/basalt/internal/order"
 	"github.com/basalt/basalt/internal/types"
+	"github.com/basalt/basalt/internal/types/nested"
 	"github.com/basalt/basalt/internal/vector"
 )
 
@@ -36,13 +37,15 @@ type page struct {
 	from, to    int
 }
 
-// Build indexes all the rows of a slab's column, with working memory from arena.
+// Build indexes all the rows of a slab's column, with working memory that stays until arena closes.
 func Build(arena *memory.Arena, kind Kind, column *vector.Vector) *Built {
 	b, scratch := new(Built), &vector.Vector{Arena: arena}
-	defer scratch.Release()
-	if kind == Ngram {
+	switch {
+	case kind == Ngram:
 		b.addGrams(arena, column.Flat(scratch))
-	} else {
+	case column.Type.Kind.IsArray():
+		b.addElements(arena, column.Flat(scratch))
+	default:
 		b.addValues(arena, kind, key.Of(column, scratch))
 	}
 	return b
@@ -67,29 +70,70 @@ func (b *Built) add(term int64, count int, gaps []byte) {
 	p.last, p.to = term, len(b.data)
 }
 
-func (b *Built) addValues(arena *memory.Arena, kind Kind, keys *vector.Vector) {
-	terms := &vector.Vector{Arena: arena}
-	defer terms.Release()
-	terms.Reset(types.Int8, keys.Len)
-	for row := range keys.Len {
-		terms.Words[row] = kind.termAt(keys, row)
+// postings pairs terms with the rows that have them, in the order of the rows.
+type postings struct {
+	arena *memory.Arena
+	terms []int64
+	rows  []uint32
+}
+
+func newPostings(arena *memory.Arena, most int) *postings {
+	return &postings{arena, memory.Raw[int64](arena, most)[:0], memory.Raw[uint32](arena, most)[:0]}
+}
+
+func (p *postings) add(kind Kind, keys *vector.Vector, i, row int) {
+	if !keys.IsNull(i) {
+		p.terms, p.rows = append(p.terms, kind.termAt(keys, i)), append(p.rows, uint32(row))
 	}
-	sorted := order.Rows(arena, &vector.Batch{Columns: []*vector.Vector{terms}, Len: keys.Len}, []order.Key{{Column: 0}})
-	defer memory.Free(arena, sorted)
-	var gaps []byte
-	for rest := slices.DeleteFunc(sorted, func(row uint32) bool { return keys.IsNull(int(row)) }); len(rest) > 0; {
-		term, count := terms.Words[rest[0]], 1
-		for count < len(rest) && terms.Words[rest[count]] == term {
-			count++
+}
+
+func (b *Built) addValues(arena *memory.Arena, kind Kind, keys *vector.Vector) {
+	p := newPostings(arena, keys.Len)
+	for row := range keys.Len {
+		p.add(kind, keys, row, row)
+	}
+	b.addPostings(p, keys.Len)
+}
+
+func (b *Built) addElements(arena *memory.Arena, arrays *vector.Vector) {
+	present, count := vector.Mask(nil).All(arrays.Len), 0
+	present.AndNot(arrays.Nulls)
+	for row := range present.Rows() {
+		list := nested.Open(arrays.Bytes(row))
+		count += list.Len()
+	}
+	p, elements, scratch := newPostings(arena, count), &vector.Vector{Arena: arena}, &vector.Vector{Arena: arena}
+	for row := range present.Rows() {
+		if codec.Unpack(elements, arrays.Type, arrays.Bytes(row)); elements.Len == 0 {
+			continue
 		}
-		if gaps = gaps[:0]; !isCommon(count, keys.Len) {
-			next := uint32(0)
-			for _, row := range rest[:count] { // The sort is stable, so they ascend.
-				gaps, next = binary.AppendUvarint(gaps, uint64(row-next)), row+1
+		keys := key.Of(elements, scratch)
+		for i := range keys.Len {
+			p.add(Bitmap, keys, i, row)
+		}
+	}
+	b.addPostings(p, arrays.Len)
+}
+
+func (b *Built) addPostings(p *postings, slabRows int) {
+	if len(p.terms) == 0 {
+		return
+	}
+	terms := &vector.Vector{Type: types.Int8, Len: len(p.terms), Words: p.terms}
+	sorted := order.Rows(p.arena, &vector.Batch{Columns: []*vector.Vector{terms}, Len: terms.Len}, []order.Key{{Column: 0}})
+	var gaps []byte
+	for len(sorted) > 0 {
+		term, count, next := p.terms[sorted[0]], 0, uint32(0)
+		// The sort is stable, so a term's rows ascend. An array may have it twice.
+		for gaps = gaps[:0]; len(sorted) > 0 && p.terms[sorted[0]] == term; sorted = sorted[1:] {
+			if row := p.rows[sorted[0]]; row >= next {
+				gaps, next, count = binary.AppendUvarint(gaps, uint64(row-next)), row+1, count+1
 			}
 		}
+		if isCommon(count, slabRows) {
+			gaps = gaps[:0]
+		}
 		b.add(term, count, gaps)
-		rest = rest[count:]
 	}
 }
 
@@ -104,7 +148,6 @@ type gramList struct {
 // addGrams goes over the text twice, so that each list is written once and in its place.
 func (b *Built) addGrams(arena *memory.Arena, text *vector.Vector) {
 	lists := memory.Make[gramList](arena, gramCount)
-	defer memory.Free(arena, lists)
 	measureGrams((*[gramCount]gramList)(lists), text)
 	size := 0
 	for i := range lists {
@@ -116,7 +159,6 @@ func (b *Built) addGrams(arena *memory.Arena, text *vector.Vector) {
 		}
 	}
 	gaps := memory.Raw[byte](arena, size)
-	defer memory.Free(arena, gaps)
 	writeGrams((*[gramCount]gramList)(lists), text, gaps)
 	b.data = make([]byte, 0, size+size/8)
 	from := 0

@@ -8,14 +8,15 @@ import (
 	"github.com/basalt/basalt/internal/types"
 )
 
-// mostGrams bounds the lists that a long pattern has read in each slab.
-const mostGrams = 16
+// mostTerms bounds the lists that a long pattern, or array, has read in each slab.
+const mostTerms = 16
 
 // Probe is a question for one kind of index.
 type Probe struct {
 	Kind Kind
-	// A row must have a term in any one of the spans or, if Kind is Ngram, in each.
+	// A row must have a term in any one of the spans or, with each, in every one.
 	spans []span
+	each  bool
 }
 
 // span is the terms from lo to hi, both included.
@@ -35,6 +36,14 @@ func OneOf(kind Kind, t types.Type, values []types.Value) *Probe {
 	for _, term := range slices.Compact(terms) {
 		p.spans = append(p.spans, span{term, term})
 	}
+	return p
+}
+
+// AllOf asks the Bitmap index of an array for the rows that have all of some elements, of type t.
+// There is at least one, and none is NULL.
+func AllOf(t types.Type, elements []types.Value) *Probe {
+	p := OneOf(Bitmap, t, elements[:min(len(elements), mostTerms)])
+	p.each = true
 	return p
 }
 
@@ -70,7 +79,7 @@ func Containing(literals []string) *Probe {
 		return nil
 	}
 	// The rare part of a pattern may be anywhere, so the grams are taken from all along it.
-	p, n := &Probe{Kind: Ngram}, min(len(grams), mostGrams)
+	p, n := &Probe{Kind: Ngram, each: true}, min(len(grams), mostTerms)
 	for i := range n {
 		p.spans = append(p.spans, grams[(len(grams)-1)*i/max(n-1, 1)])
 	}

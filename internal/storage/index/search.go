@@ -47,7 +47,7 @@ func (s *Searcher) Find(ctx context.Context, slab *Slab, p *Probe, budget int) (
 		s.visits = append(s.visits, v)
 	}
 	search := search{s, ctx, slab, stored, dir, budget}
-	if p.Kind == Ngram {
+	if p.each {
 		return search.intersect()
 	}
 	return search.unite()

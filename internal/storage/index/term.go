@@ -20,7 +20,7 @@ import (
 type Kind string
 
 const (
-	// Bitmap gives terms that keep the order of the values.
+	// Bitmap gives terms that keep the order of the values. An array has those of its elements.
 	Bitmap Kind = "bitmap"
 	// Hash gives short terms, however long and alike the values are.
 	Hash Kind = "hash"
@@ -45,7 +45,8 @@ func (k Kind) Serves(t types.Type) bool {
 		// LIKE sees the padding of a char, which is not stored.
 		return t.IsString() && t.Kind != types.KindChar || t.Kind == types.KindBytea
 	}
-	return t.Kind <= types.KindUUID // The scalars.
+	// JSON and maps have no terms.
+	return t.Kind <= types.KindUUID || k == Bitmap && t.Kind.IsArray() && k.Serves(t.Element())
 }
 
 const (

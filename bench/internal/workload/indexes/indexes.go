@@ -27,7 +27,7 @@ const loadSQL = `CREATE TABLE requests AS SELECT
 	i AS id, md5(i::text)::uuid AS trace, 'user-' || left(md5('u' || i), 16) AS token,
 	'https://site' || i * 7919 %% 2003 || '.example.com/articles/' || left(md5('p' || i), 12) || '?page=' || i %% 50 AS url,
 	CASE WHEN i %% 3000017 = 1000 THEN 501 ELSE 2 * (i * 7919 %% 1000003 %% 300) END AS status,
-	i * 48271 %% 2147483647 AS amount
+	i * 48271 %% 2147483647 AS amount, ARRAY[i %% 10, i * 7919 %% 5000011] AS tags
 	FROM generate_series(1::bigint, %d) i`
 
 // Each index has its selective conditions first, and then some that it cannot help.
@@ -39,6 +39,7 @@ var trials = []struct {
 	{"hash", "token", []string{"token = 'user-' || left(md5('u4242'), 16)"}},
 	{"bitmap", "status", []string{"status = 501", "status = 200", "status < 300"}},
 	{"bitmap", "amount", []string{"amount BETWEEN 1000000000 AND 1000000500", "amount > 1000000000"}},
+	{"bitmap", "tags", []string{"tags @> ARRAY[4242::bigint]", "tags && ARRAY[3::bigint]"}},
 	{"ngram", "url", []string{
 		"url LIKE '%' || left(md5('p4242'), 8) || '%'", "url ILIKE '%' || upper(left(md5('p4242'), 8)) || '%'",
 		"url LIKE '%site1234.%'", "url LIKE '%page=7%'", "url LIKE '%articles%'",
