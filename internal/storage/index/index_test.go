@@ -75,11 +75,11 @@ func randomText(r *rand.Rand, most int) string {
 }
 
 func randomColumn(r *rand.Rand, t types.Type, draw func(*rand.Rand) types.Value) *vector.Vector {
-	distinct := make([]types.Value, 1+r.IntN(1<<r.IntN(13)))
+	distinct := make([]types.Value, 2+r.IntN(1<<r.IntN(13)))
 	for i := range distinct {
 		distinct[i] = draw(r)
 	}
-	distinct = append(distinct, types.Null)
+	distinct[len(distinct)-1] = types.Null
 	values := make([]types.Value, 1+r.IntN(1<<(6+r.IntN(8))))
 	for i := range values {
 		values[i] = distinct[r.IntN(1+r.IntN(len(distinct)))]
