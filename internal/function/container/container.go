@@ -73,6 +73,7 @@ func lend(out, container *vector.Vector, row int, item []byte) {
 // keyer gives elements the keys by which they compare. A key lasts until the next.
 type keyer struct {
 	kind      types.Kind
+	plain     bool
 	item, key []byte
 }
 
@@ -80,7 +81,7 @@ func newKeyer(t types.Type) (keyer, error) {
 	if !t.Kind.IsComparable() {
 		return keyer{}, sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality operator for type %s", t.Kind.Scalar())
 	}
-	return keyer{kind: t.Kind.Scalar(), item: []byte{}}, nil
+	return keyer{kind: t.Kind.Scalar(), plain: t.Element().Plain(), item: []byte{}}, nil
 }
 
 func (k *keyer) of(item []byte) []byte {
@@ -90,7 +91,7 @@ func (k *keyer) of(item []byte) []byte {
 
 // equalityKey is a key that need not sort, which for most kinds is the item itself. It is nil for NULL.
 func (k *keyer) equalityKey(item []byte) []byte {
-	if item == nil || (types.Type{Kind: k.kind}).Plain() {
+	if item == nil || k.plain {
 		return item
 	}
 	return k.of(item)

@@ -76,6 +76,9 @@ func (f *finder) matches(item []byte) bool {
 }
 
 func (f *finder) index(list *nested.List) int {
+	if f.seen.plain && f.key != nil {
+		return list.Index(f.key)
+	}
 	for i := range list.Len() {
 		if f.matches(list.At(i)) {
 			return i

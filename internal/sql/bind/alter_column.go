@@ -215,6 +215,9 @@ func (b *binder) retypeDefault(c *catalog.Column, old types.Type) {
 	}
 	if c.Default != "" && parseDefault(c.Default).GetAConst().GetSval() != nil {
 		c.Default += "::" + old.Kind.CatalogName()
+		if old.Kind.IsMap() {
+			c.Default += "(text, " + old.Kind.Scalar().CatalogName() + ")"
+		}
 	}
 	b.defaultOf(*c)
 }

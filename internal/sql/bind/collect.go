@@ -1,8 +1,6 @@
 package bind
 
 import (
-	"slices"
-
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/basalt/basalt/internal/expr"
@@ -61,29 +59,54 @@ func (c aggregateCall) collect(element *expr.Expr) *expr.Expr {
 		}
 		keys = append(keys, c.arg, sortFlags(plan.SortKey{}))
 	}
-	entry := expr.Call(container.Entry, types.Bytea, append([]*expr.Expr{element}, keys...)...)
+	entry := entryOf(element, keys)
 	return expr.Call(container.Assemble, types.ArrayOf(element.Type.Element()), c.fold(function.Concatenate, entry), expr.Bool(c.call.AggDistinct))
 }
 
-// refuseInheritedOrder stops a query that counts on an aggregate seeing a subquery's rows in their
-// order. PostgreSQL mostly keeps that order, but parallel workers do not.
-func refuseInheritedOrder(input plan.Node, folds []plan.Fold) {
-	unordered := func(f plan.Fold) bool { return f.Func == function.Concatenate && len(f.Arg.Args) == 1 }
-	if slices.ContainsFunc(folds, unordered) && endsInSort(input) {
-		panic(sqlerr.Unsupported("collecting the rows of a sorted subquery without ORDER BY in the call").WithHint("Write array_agg(x ORDER BY y)."))
+// inheritOrder gives the calls without ORDER BY that of a sorted subquery which they read.
+// PostgreSQL's aggregates see rows in that order, but parallel workers do not.
+func inheritOrder(input plan.Node, folds []plan.Fold) {
+	for i, f := range folds {
+		if f.Func == function.Concatenate && len(f.Arg.Args) == 1 {
+			folds[i].Arg = entryOf(f.Arg.Args[0], orderOf(input))
+		}
 	}
 }
 
-func endsInSort(node plan.Node) bool {
+// orderOf returns the sort keys of a plan's rows, each followed by its flags, if they have any.
+func orderOf(node plan.Node) (keys []*expr.Expr) {
 	switch n := node.(type) {
 	case *plan.Sort:
-		return true
+		for _, key := range n.Keys {
+			keys = append(keys, key.Column.Expr(), sortFlags(key))
+		}
 	case *plan.Project:
-		return endsInSort(n.Input)
+		return orderOf(n.Input)
 	case *plan.Filter:
-		return endsInSort(n.Input)
+		return orderOf(n.Input)
 	case *plan.Limit:
-		return endsInSort(n.Input)
+		return orderOf(n.Input)
+	case *plan.Expand:
+		refuseIf(orderOf(n.Input) != nil, noLocation, "collecting the sorted rows of a set-returning call without ORDER BY in the aggregate")
+	case *plan.SharedScan:
+		refuseIf(orderOf(n.Shared.Root) != nil, noLocation, "collecting the rows of a sorted WITH query without ORDER BY in the aggregate")
 	}
-	return false
+	return keys
+}
+
+func entryOf(element *expr.Expr, keys []*expr.Expr) *expr.Expr {
+	return expr.Call(container.Entry, types.Bytea, append([]*expr.Expr{element}, keys...)...)
+}
+
+// arrayOfRows binds ARRAY(subquery), which for no rows is empty.
+func (b *binder) arrayOfRows(q *query, location int32) *expr.Expr {
+	if len(q.outputs) != 1 {
+		failf(location, sqlerr.SyntaxError, "subquery must return only one column")
+	}
+	element := q.outputs[0].Expr
+	refuseIf(element.Type.Kind.IsContainer(), location, "an array of more than one dimension, or of maps")
+	entries := b.columns.New("entries", types.Bytea)
+	fold := plan.Fold{Column: entries, Func: function.Concatenate, Arg: entryOf(element, orderOf(q.root))}
+	all := coalesceOf(scalarSubquery(&plan.Aggregate{Input: q.root, Folds: []plan.Fold{fold}}, entries.Expr()), expr.Const(types.Bytea, types.Value{}))
+	return expr.Call(container.Assemble, types.ArrayOf(element.Type.Element()), all, expr.Bool(false))
 }

@@ -106,7 +106,7 @@ func (b *binder) bindGroupKey(node *ast.Node, targets []*target) output {
 // group aggregates the input, and makes the expressions that follow read the result.
 func (b *binder) group(input plan.Node, targets []*target, having *expr.Expr) plan.Node {
 	l := b.scope.level
-	refuseInheritedOrder(input, l.folds)
+	inheritOrder(input, l.folds)
 	done := map[*expr.Expr]*expr.Expr{}
 	var regroup func(e *expr.Expr) *expr.Expr
 	regroup = func(e *expr.Expr) *expr.Expr {

@@ -10,11 +10,16 @@ import (
 )
 
 func (b *binder) bindSubLink(link *ast.SubLink) operand {
-	refuseIf(link.SubLinkType == ast.SubLinkType_ARRAY_SUBLINK, link.Location, "ARRAY of a subquery")
 	q := b.bindSubquery(link)
 	switch link.SubLinkType {
 	case ast.SubLinkType_EXISTS_SUBLINK:
 		return operand{Expr: &expr.Expr{Op: expr.OpExists, Type: types.Bool, Subquery: q.root}}
+	case ast.SubLinkType_ARRAY_SUBLINK:
+		o := operand{Expr: b.arrayOfRows(q, link.Location)}
+		if modified := q.outputs[0].modified; modified.Width != 0 {
+			o.modified = types.ArrayOf(modified)
+		}
+		return o
 	case ast.SubLinkType_EXPR_SUBLINK:
 		if len(q.outputs) != 1 {
 			failf(link.Location, sqlerr.SyntaxError, "subquery must return only one column")

@@ -105,6 +105,8 @@ func columnName(node *ast.Node) (name string, strong bool) {
 		switch n.SubLink.SubLinkType {
 		case ast.SubLinkType_EXISTS_SUBLINK:
 			return "exists", true
+		case ast.SubLinkType_ARRAY_SUBLINK:
+			return "array", true
 		case ast.SubLinkType_EXPR_SUBLINK:
 			return firstColumnName(n.SubLink.Subselect.GetSelectStmt()), true
 		}

@@ -69,6 +69,19 @@ func (l *List) At(i int) []byte {
 	return l.data[start : entry>>1]
 }
 
+// Index is the position of the first item that equals one which is not NULL, or -1.
+func (l *List) Index(item []byte) int {
+	start := 0
+	for i := range l.count {
+		entry := number(l.entries, i*l.width, l.width)
+		if entry == (start+len(item))<<1 && (len(item) == 0 || l.data[start] == item[0] && bytes.Equal(l.data[start:entry>>1], item)) {
+			return i
+		}
+		start = entry >> 1
+	}
+	return -1
+}
+
 // Find looks up a key in a list that ClosePairs made.
 func (l *List) Find(key []byte) (value []byte, found bool) {
 	pair, found := sort.Find(l.count/2, func(i int) int { return compareKeys(key, l.At(2*i)) })
