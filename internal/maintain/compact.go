@@ -78,7 +78,7 @@ func (c *compaction) run(ctx context.Context) (err error) {
 		if err = c.expire(ctx); err == nil {
 			worked, err = c.round(ctx)
 		}
-		if errors.Is(err, table.ErrBusy) {
+		if errors.Is(err, table.ErrBusy) && c.policy != thorough {
 			return nil
 		} else if err != nil {
 			return err

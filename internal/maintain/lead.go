@@ -86,7 +86,7 @@ func (m *Maintainer) relieve(ctx context.Context) (err error) {
 
 // Vacuum converts the pages and merges the small groups of some tables, or of all if none is
 // given, moves their groups to their storage spaces, and then collects. A table that fails does
-// not hold up the others.
+// not hold up the others. If all else succeeds, LockNotAvailable names the tables that were locked.
 func (m *Maintainer) Vacuum(ctx context.Context, tables ...catalog.ID) error {
 	return m.request(ctx, vacuumRequest{tables, thorough})
 }

@@ -8,6 +8,8 @@ package maintain
 import (
 	"context"
 	"errors"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -173,9 +175,20 @@ func (m *Maintainer) vacuum(ctx context.Context, request vacuumRequest) (err err
 	if len(tables) == 0 {
 		tables = m.storedTables()
 	}
-	err = errors.Join(m.compactAll(ctx, survey, tables, request.Policy, nil)...)
+	var busy []string
+	for i, failure := range m.compactAll(ctx, survey, tables, request.Policy, nil) {
+		if !errors.Is(failure, table.ErrBusy) {
+			err = errors.Join(err, failure)
+		} else if relation := m.store.Catalog().RelationByID(tables[i]); relation != nil {
+			busy = append(busy, strconv.Quote(relation.Name))
+		}
+	}
 	_, collectErr := m.collect(ctx)
-	return errors.Join(err, collectErr)
+	if err = errors.Join(err, collectErr); err != nil || busy == nil {
+		return err
+	}
+	return sqlerr.New(sqlerr.LockNotAvailable, "passed over %s, which an open transaction is changing", strings.Join(busy, ", ")).
+		WithHint("The background does the work once that transaction ends.")
 }
 
 func (m *Maintainer) storedTables() (tables []catalog.ID) {

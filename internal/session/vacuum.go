@@ -25,7 +25,7 @@ func (p *Portal) vacuum(vacuum *bind.Vacuum) (tag string, err error) {
 	if err := p.commitAndGoOn(); err != nil {
 		return "VACUUM", err
 	}
-	if err := s.engine.Maintainer.Vacuum(p.ctx, idsOf(tables)...); err != nil || !vacuum.Analyze {
+	if err := p.maintain(idsOf(tables)...); err != nil || !vacuum.Analyze {
 		return "VACUUM", err
 	}
 	txn := s.engine.Store.Begin()
@@ -35,6 +35,16 @@ func (p *Portal) vacuum(vacuum *bind.Vacuum) (tag string, err error) {
 		return "", err
 	}
 	return "VACUUM", analyze(p.ctx, snapshot, tables)
+}
+
+// maintain has some tables vacuumed now, and warns of any that a transaction keeps from that.
+func (p *Portal) maintain(tables ...catalog.ID) error {
+	err := p.session.engine.Maintainer.Vacuum(p.ctx, tables...)
+	if sqlerr.Is(err, sqlerr.LockNotAvailable) {
+		p.session.notify(warning, sqlerr.From(err))
+		return nil
+	}
+	return err
 }
 
 // commitAndGoOn ends the transaction before long work, since its snapshots would keep the files

@@ -95,7 +95,7 @@ func (m *changeModel) play(steps int) {
 			m.upset()
 			m.expectVersions(nil, m.relation, m.rows)
 		case n < 24:
-			m.maintain()
+			m.maintain(false)
 		case n < 36:
 			txn := m.start()
 			txn.KeepSnapshot()
@@ -120,11 +120,14 @@ func (m *changeModel) forgetOld() {
 	m.old = nil
 }
 
-func (m *changeModel) maintain() {
+// maintain may be told that the table is locked only in the middle of a transaction.
+func (m *changeModel) maintain(inTransaction bool) {
 	m.clock++
 	m.lastRewrite = m.clock
 	if m.random.IntN(4) == 0 {
-		must(m, m.Vacuum(m.Context()))
+		if err := m.Vacuum(m.Context()); !inTransaction || !sqlerr.Is(err, sqlerr.LockNotAvailable) {
+			must(m, err)
+		}
 	} else {
 		must(m, m.Convert(m.Context()))
 	}
@@ -158,7 +161,7 @@ func (m *changeModel) finish(txn *changeTxn) {
 			*txn = before
 		}
 		if m.random.IntN(10) == 0 {
-			m.maintain()
+			m.maintain(true)
 		}
 	}
 	m.expectVersions(txn.Txn, m.relation, txn.rows)

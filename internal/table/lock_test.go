@@ -39,7 +39,7 @@ func TestWritersQueueInOrder(t *testing.T) {
 			t.Fatal("two transactions have the lock")
 		}
 		must(t, b.insert(x, 1))
-		must(t, b.Vacuum(t.Context()))
+		wantCode(t, b.Vacuum(t.Context()), sqlerr.LockNotAvailable)
 		for i := range cap(order) {
 			txn := []*world{a, b}[i%2].Begin()
 			go func() {
