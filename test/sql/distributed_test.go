@@ -112,6 +112,15 @@ func TestDistributed(t *testing.T) {
 		}
 		checkAll(t)
 	})
+	t.Run("a delete that only the SQL node can run", func(t *testing.T) {
+		for _, conn := range []*pgconn.PgConn{conn, alone} {
+			execute(t, conn, `CREATE TABLE days (day date, n int, label text) WITH (timekey = 'day', time_bucket = '1 day');
+				INSERT INTO days SELECT date '2026-01-01' + g % 20, g, 'x' FROM generate_series(1, 2000) g`)
+			execute(t, conn, "VACUUM days")
+			execute(t, conn, "DELETE FROM days WHERE day > '2026-01-15' AND current_setting('Time' || left('Zone' || label, 4)) = 'UTC'")
+		}
+		check(t, "SELECT count(*), min(day), max(day), sum(n) FROM days")
+	})
 	t.Run("nodes that die during a query", func(t *testing.T) {
 		random := rand.New(rand.NewPCG(*seed, 0))
 		for _, q := range shopQueries {

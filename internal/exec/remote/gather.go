@@ -117,7 +117,10 @@ func (g *Gather) runSlabs(q *exec.Query, from, to int, out exec.Sink) (bytes int
 func (g *Gather) runHere(q *exec.Query, from, to int, out exec.Sink) {
 	for _, t := range g.Tables {
 		slabs := t.View.Slabs()
-		t.Scan.Slabs = slabs[from:min(to, len(slabs))]
+		t.Scan.Slabs, t.Scan.Positions = slabs[from:min(to, len(slabs))], nil
+		for i := range t.Scan.Slabs {
+			t.Scan.Positions = append(t.Scan.Positions, from+i)
+		}
 	}
 	g.Input.Run(q, out)
 }
