@@ -36,8 +36,6 @@ type Mesh struct {
 	Set vector.Mask
 	// Bloom, if not nil, holds the hashes of the values' keys, for a column of any type.
 	Bloom []uint64
-	// Count is how many values pass, or zero if that is not known.
-	Count int
 	// KeepNulls lets NULL pass.
 	KeepNulls bool
 }

@@ -20,6 +20,7 @@ type assignment struct {
 
 	buffer []uint32
 	masks  [maxFewGroups]vector.Mask
+	known  vector.Mask
 }
 
 // subset is the rows of one group, of which there are some.
@@ -53,6 +54,23 @@ func (a *assignment) listIfFew(least, greatest uint32) {
 		kernel.MatchCodes(a.masks[i], a.numbers, least+i)
 		if count := a.masks[i].Count(); count > 0 {
 			a.few = append(a.few, subset{least + i, a.masks[i], count})
+		}
+	}
+}
+
+// mark adds the rows' groups to a set.
+func (a *assignment) mark(groups vector.Mask) {
+	if len(a.few) > 0 {
+		for _, s := range a.few {
+			groups.Set(int(s.group))
+		}
+		return
+	}
+	// Testing is done on whole vectors, and most rows are of groups that are known.
+	a.known = a.known.All(len(a.numbers))
+	if kernel.FilterCodes(a.known, a.numbers, groups); a.known.Count() < len(a.numbers) {
+		for _, number := range a.numbers {
+			groups.Set(int(number))
 		}
 	}
 }

@@ -41,7 +41,6 @@ type directShare struct {
 	*direct
 	states  states
 	present vector.Mask
-	known   vector.Mask
 }
 
 func newDirect(g *grouping) *direct {
@@ -68,20 +67,8 @@ func (s *directShare) assign(keys []*vector.Vector, n int, to *assignment) state
 		}
 	}
 	to.scattered = greatest-least > scatteredGroups
-	if to.listIfFew(uint32(least), uint32(greatest)); len(to.few) > 0 {
-		for _, subset := range to.few {
-			s.present.Set(int(subset.group))
-		}
-		return s.states
-	}
-	// Testing is done on whole vectors, and most rows are of groups that are known.
-	s.known = s.known.All(n)
-	kernel.FilterCodes(s.known, numbers, s.present)
-	if s.known.Count() < n {
-		for _, number := range numbers {
-			s.present.Set(int(number))
-		}
-	}
+	to.listIfFew(uint32(least), uint32(greatest))
+	to.mark(s.present)
 	return s.states
 }
 

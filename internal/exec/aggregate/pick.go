@@ -60,11 +60,7 @@ func (p *pick) add(to *assignment, v *vector.Vector) {
 
 func (p *pick) read(out *vector.Vector, groups []uint32) {
 	out.Gather(&vector.Vector{Type: p.values.t, Words: p.values.words, Data: p.values.data}, groups)
-	nulls := out.OwnNulls().All(len(groups))
-	kernel.FilterCodes(nulls, groups, p.has)
-	if invert(nulls, len(groups)); !nulls.Any() {
-		out.Nulls = nil
-	}
+	nullUnless(out, groups, p.has)
 }
 
 // cells holds a value for each group, laid out as in a vector.

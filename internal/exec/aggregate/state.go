@@ -132,19 +132,8 @@ func (a *accumulator) take(to *assignment, v *vector.Vector) {
 		to, v = &a.assigned, &a.values
 	}
 	a.add(to, v.Flat(&a.flat))
-	switch {
-	case !a.tracksFilled:
-	case len(to.few) > 0:
-		for _, s := range to.few {
-			a.filled.Set(int(s.group))
-		}
-	default:
-		a.valid = a.valid.All(v.Len)
-		if kernel.FilterCodes(a.valid, to.numbers, a.filled); a.valid.Count() < v.Len {
-			for _, group := range to.numbers {
-				a.filled.Set(int(group))
-			}
-		}
+	if a.tracksFilled {
+		to.mark(a.filled)
 	}
 }
 
@@ -153,12 +142,7 @@ func (s states) read(out *vector.Batch, groups []uint32) {
 	for i, a := range s {
 		v := out.Columns[i]
 		if a.read(v, groups); a.tracksFilled {
-			nulls := v.OwnNulls().All(len(groups))
-			kernel.FilterCodes(nulls, groups, a.filled)
-			invert(nulls, len(groups))
-			if !nulls.Any() {
-				v.Nulls = nil
-			}
+			nullUnless(v, groups, a.filled)
 		}
 	}
 	out.Len = len(groups)
@@ -173,6 +157,15 @@ func (s states) save(out *vector.Batch, groups []uint32) {
 			out.Columns[i].Append(v)
 			v.Release()
 		}
+	}
+}
+
+// nullUnless makes NULL exactly the rows of v whose groups are not in a set.
+func nullUnless(v *vector.Vector, groups []uint32, set vector.Mask) {
+	nulls := v.OwnNulls().All(len(groups))
+	kernel.FilterCodes(nulls, groups, set)
+	if invert(nulls, len(groups)); !nulls.Any() {
+		v.Nulls = nil
 	}
 }
 

@@ -77,7 +77,7 @@ func newIndex(q *exec.Query, j *Join, rows *vector.Batch, arena *memory.Arena) *
 		if ix.set == nil {
 			sieves[0].Set(newMesh(keys[0], arena))
 		} else {
-			sieves[0].Set(&exec.Mesh{Lo: ix.base, Hi: ix.bounds[0].Hi, Set: ix.set, Count: ix.set.Count()})
+			sieves[0].Set(&exec.Mesh{Lo: ix.base, Hi: ix.bounds[0].Hi, Set: ix.set})
 		}
 	}
 	return ix
@@ -263,11 +263,10 @@ func newMesh(keys *vector.Vector, arena *memory.Arena) *exec.Mesh {
 	if keys.Len == 0 {
 		return &exec.Mesh{Lo: 1, Hi: 0, Bloom: []uint64{0}}
 	}
-	m := &exec.Mesh{Lo: math.MinInt64, Hi: math.MaxInt64, Count: keys.Len}
+	m := &exec.Mesh{Lo: math.MinInt64, Hi: math.MaxInt64}
 	if keys.Type.Layout() == types.LayoutInt64 {
 		m.Lo, m.Hi = kernel.MinMax(keys.Words)
 		if m.Set = bitmapOf(keys.Words, m.Lo, m.Hi, arena); m.Set != nil {
-			m.Count = m.Set.Count()
 			return m
 		}
 	}

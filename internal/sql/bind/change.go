@@ -250,7 +250,7 @@ func (b *binder) finishChange(c *Change, t *changeTarget, values []*expr.Expr, a
 	for ordinal, value := range values {
 		if value != nil {
 			c.Ordinals = append(c.Ordinals, ordinal)
-			yield(columnOf(value))
+			yield(plan.ColumnOf(value))
 		}
 	}
 	if t.scan != nil {
@@ -259,7 +259,7 @@ func (b *binder) finishChange(c *Change, t *changeTarget, values []*expr.Expr, a
 		c.RowIDAt = yield(rowID)
 	}
 	if c.Mixed {
-		c.ActionAt = yield(columnOf(action))
+		c.ActionAt = yield(plan.ColumnOf(action))
 	}
 	c.Keys = keysAtRisk(c)
 	for i, k := range c.Keys {

@@ -57,12 +57,10 @@ func (b *binder) selectOf(q *query) *Select {
 func (q *query) columns() []plan.Column {
 	columns := make([]plan.Column, len(q.outputs))
 	for i, o := range q.outputs {
-		columns[i] = columnOf(o.Expr)
+		columns[i] = plan.ColumnOf(o.Expr)
 	}
 	return columns
 }
-
-func columnOf(e *expr.Expr) plan.Column { return plan.Column{ID: e.Column, Type: e.Type} }
 
 // bindQuery binds a query within the current scope. Unknown literals in its select list become
 // text unless keepUnknown is set.
@@ -177,7 +175,7 @@ func (b *binder) finishLevel(s *ast.SelectStmt, root plan.Node, list *selectList
 	if len(list.order) > 0 {
 		sorted := &plan.Sort{Input: q.root}
 		for _, term := range list.order {
-			term.Column = columnOf(q.outputs[term.target].Expr)
+			term.Column = plan.ColumnOf(q.outputs[term.target].Expr)
 			sorted.Keys = append(sorted.Keys, term.SortKey)
 		}
 		q.root = sorted
@@ -250,7 +248,7 @@ func (p *projection) column(name string, e *expr.Expr) plan.Column {
 	if e.Op != expr.OpColumn {
 		e = p.add(name, e)
 	}
-	return columnOf(e)
+	return plan.ColumnOf(e)
 }
 
 func (p *projection) over(input plan.Node) plan.Node {

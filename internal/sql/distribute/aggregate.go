@@ -103,7 +103,7 @@ func (p *planner) combineDistinct(n *plan.Aggregate, in placed, arg plan.Column)
 	if in.homes[arg.ID] != nil || facts.Distinct(facts.Columns[arg.ID])*minRowsPerGroup > facts.Rows {
 		return in, arg
 	}
-	partial, key := p.split(n, in, func(f plan.Fold) bool { return !f.Distinct }), p.twin(arg)
+	partial, key := p.split(n, in, func(f plan.Fold) bool { return !f.Distinct }), p.query.Columns.Twin(arg)
 	partial.Keys = append(partial.Keys, plan.Computed{Column: key, Expr: arg.Expr()})
 	return placed{node: partial, nodes: in.nodes, moved: in.moved, waits: in.waits}, key
 }
@@ -112,7 +112,7 @@ func (p *planner) combineDistinct(n *plan.Aggregate, in placed, arg plan.Column)
 func (p *planner) split(n *plan.Aggregate, in placed, chosen func(plan.Fold) bool) *plan.Aggregate {
 	partial := &plan.Aggregate{Input: in.node}
 	for i, k := range n.Keys {
-		k.Column = p.twin(k.Column)
+		k.Column = p.query.Columns.Twin(k.Column)
 		partial.Keys, n.Keys[i].Expr = append(partial.Keys, k), k.Column.Expr()
 	}
 	for i, f := range n.Folds {
@@ -120,7 +120,7 @@ func (p *planner) split(n *plan.Aggregate, in placed, chosen func(plan.Fold) boo
 			continue
 		}
 		merge := plan.Fold{Column: f.Column, Func: f.Func}
-		switch f.Column = p.twin(f.Column); {
+		switch f.Column = p.query.Columns.Twin(f.Column); {
 		case f.Func == function.Count || f.Func == function.CountRows:
 			merge.Func = function.Sum
 		case f.Func == function.Deviance:
@@ -132,8 +132,4 @@ func (p *planner) split(n *plan.Aggregate, in placed, chosen func(plan.Fold) boo
 		partial.Folds, n.Folds[i] = append(partial.Folds, f), merge
 	}
 	return partial
-}
-
-func (p *planner) twin(c plan.Column) plan.Column {
-	return p.query.Columns.New(p.query.Columns.Name(c.ID), c.Type)
 }

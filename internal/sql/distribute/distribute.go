@@ -155,7 +155,7 @@ func shuffle(in placed, keys []plan.Column, ranges *plan.Ranges) placed {
 // column returns a column of in that holds e, which it adds if need be.
 func (p *planner) column(in *placed, e *expr.Expr) plan.Column {
 	if e.Op == expr.OpColumn {
-		return plan.Column{ID: e.Column, Type: e.Type}
+		return plan.ColumnOf(e)
 	}
 	c := p.query.Columns.New("key", e.Type)
 	in.node = &plan.Project{Input: in.node, Computed: []plan.Computed{{Column: c, Expr: e}}}

@@ -148,8 +148,6 @@ func partition[T any](list []T, test func(T) bool) (yes, no []T) {
 	return yes, no
 }
 
-func columnOf(e *expr.Expr) plan.Column { return plan.Column{ID: e.Column, Type: e.Type} }
-
 // equatesColumns reports whether e is "column = column".
 func equatesColumns(e *expr.Expr) bool {
 	return e.Op == expr.OpEq && e.Args[0].Op == expr.OpColumn && e.Args[1].Op == expr.OpColumn && e.Args[0].Column != e.Args[1].Column

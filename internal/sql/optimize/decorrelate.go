@@ -64,7 +64,7 @@ func (o *optimizer) joinTotals(left plan.Node, grouped *plan.Aggregate, conditio
 	counts := &plan.Project{Input: join}
 	for i, f := range grouped.Folds {
 		if f.Func == function.Count || f.Func == function.CountRows {
-			grouped.Folds[i].Column = o.twin(f.Column)
+			grouped.Folds[i].Column = o.query.Columns.Twin(f.Column)
 			args := []*expr.Expr{grouped.Folds[i].Column.Expr(), expr.Const(types.Int8, types.IntValue(0))}
 			counts.Computed = append(counts.Computed, plan.Computed{Column: f.Column, Expr: &expr.Expr{Op: expr.OpCoalesce, Type: types.Int8, Args: args}})
 		}

@@ -56,7 +56,7 @@ func (d domain) values() (plan.Node, []plan.Column) {
 	read := make([]plan.Column, len(d.outer))
 	for i, c := range d.outer {
 		at := slices.IndexFunc(d.left.Output, func(o plan.Column) bool { return o.ID == c.ID })
-		read[i] = d.twin(d.left.Output[at])
+		read[i] = d.query.Columns.Twin(d.left.Output[at])
 		scan.Columns[at] = read[i]
 	}
 	distinct := &plan.Aggregate{Input: scan}
@@ -66,7 +66,7 @@ func (d domain) values() (plan.Node, []plan.Column) {
 func (d domain) twins(columns []plan.Column) []plan.Column {
 	twins := make([]plan.Column, len(columns))
 	for i, c := range columns {
-		twins[i] = d.twin(c)
+		twins[i] = d.query.Columns.Twin(c)
 	}
 	return twins
 }

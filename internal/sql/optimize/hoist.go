@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/basalt/basalt/internal/expr"
@@ -58,7 +59,7 @@ func (h *hoister) hoist(e *expr.Expr) *expr.Expr { return h.hoistUnder(e, nil) }
 // fail for the rows that do not reach it.
 func (h *hoister) hoistUnder(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
 	if result := h.done[e]; result != nil || len(e.Args) == 0 && !isSubquery(e) {
-		return firstOf(result, e)
+		return cmp.Or(result, e)
 	}
 	if h.parents[e] > 1 {
 		guards = nil
@@ -112,7 +113,7 @@ func (h *hoister) hide(e, guard *expr.Expr) *expr.Expr {
 	}
 	hidden, s := &plan.Project{Input: h.input}, substitution{}
 	for _, c := range outer {
-		twin := h.twin(c)
+		twin := h.query.Columns.Twin(c)
 		value := &expr.Expr{Op: expr.OpCase, Type: c.Type, Args: []*expr.Expr{guard, c.Expr(), expr.Const(c.Type, types.Null)}}
 		hidden.Computed, s[c.ID] = append(hidden.Computed, plan.Computed{Column: twin, Expr: value}), twin.Expr()
 	}
@@ -165,7 +166,7 @@ func (h *hoister) valueOf(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
 		return join.Mark.Expr()
 	}
 	// What is computed from a row that is always there can be computed in place, and so lazily.
-	root, value := h.rootOf(e), columnOf(e).Expr()
+	root, value := h.rootOf(e), plan.ColumnOf(e).Expr()
 	for project, ok := root.(*plan.Project); ok; project, ok = root.(*plan.Project) {
 		restated := definitions(project.Computed).apply(value)
 		if value.Op != expr.OpColumn && outgrows(restated, value) {
@@ -188,7 +189,7 @@ func (h *hoister) valueOf(e *expr.Expr, guards []*expr.Expr) *expr.Expr {
 	if guard != nil {
 		join.Right = filter(join.Right, []*expr.Expr{guard})
 	}
-	return columnOf(e).Expr()
+	return plan.ColumnOf(e).Expr()
 }
 
 // attach joins a subquery to the input.

@@ -69,8 +69,3 @@ func (o *optimizer) spend(work int) {
 		panic(analysis.ErrTooComplex)
 	}
 }
-
-// twin issues a new column like c.
-func (o *optimizer) twin(c plan.Column) plan.Column {
-	return o.query.Columns.New(o.query.Columns.Name(c.ID), c.Type)
-}

@@ -12,7 +12,7 @@ func (o *optimizer) dropAliases() {
 	aliases := substitution{}
 	rename := func(c *plan.Column) {
 		if e := aliases[c.ID]; e != nil {
-			*c = columnOf(e)
+			*c = plan.ColumnOf(e)
 		}
 	}
 	drop := func(node plan.Node) plan.Node {

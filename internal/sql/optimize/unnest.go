@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"cmp"
 	"github.com/basalt/basalt/internal/expr"
 	"github.com/basalt/basalt/internal/function"
 	"github.com/basalt/basalt/internal/sql/plan"
@@ -106,15 +107,15 @@ func (u *unnester) asParam(e *expr.Expr) *expr.Expr {
 	}
 	root := u.rootOf(e)
 	if u.params[root] != nil || len(outerColumns(root)) > 0 {
-		return firstOf(u.params[root], e)
+		return cmp.Or(u.params[root], e)
 	}
-	s := &plan.Shared{Root: root, Output: []plan.Column{columnOf(e)}, Param: true}
+	s := &plan.Shared{Root: root, Output: []plan.Column{plan.ColumnOf(e)}, Param: true}
 	if e.Op == expr.OpExists {
 		s.Output[0] = u.query.Columns.New("exists", types.Int8)
 		s.Root = &plan.Aggregate{Input: &plan.Limit{Input: root, Count: 1}, Folds: []plan.Fold{{Column: s.Output[0], Func: function.CountRows}}}
 	}
 	// The parameter gets a column of its own, which no renaming touches.
-	value := u.twin(s.Output[0])
+	value := u.query.Columns.Twin(s.Output[0])
 	s.Root = &plan.Project{Input: s.Root, Computed: []plan.Computed{{Column: value, Expr: s.Output[0].Expr()}}}
 	s.Name, s.Output[0] = "$"+u.query.Columns.Name(value.ID), value
 	u.query.Subplans = append(u.query.Subplans, s)
@@ -124,13 +125,6 @@ func (u *unnester) asParam(e *expr.Expr) *expr.Expr {
 	}
 	u.params[root] = param
 	return param
-}
-
-func firstOf(a, b *expr.Expr) *expr.Expr {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 func (u *unnester) unnestFilter(n *plan.Filter) plan.Node {
@@ -197,7 +191,7 @@ func outerColumns(root plan.Node) (outer []plan.Column) {
 			e.Walk(func(e *expr.Expr) {
 				if e.Op == expr.OpColumn && !known.Has(e.Column) {
 					known.Add(e.Column)
-					outer = append(outer, columnOf(e))
+					outer = append(outer, plan.ColumnOf(e))
 				}
 			})
 		})

@@ -25,6 +25,9 @@ type Column struct {
 // Expr reads the column.
 func (c Column) Expr() *expr.Expr { return expr.Column(c.ID, c.Type) }
 
+// ColumnOf is the column that e names.
+func ColumnOf(e *expr.Expr) Column { return Column{ID: e.Column, Type: e.Type} }
+
 // Columns issues a statement's column IDs, and remembers a name for each, for EXPLAIN.
 type Columns struct{ names []string }
 
@@ -33,6 +36,9 @@ func (c *Columns) New(name string, t types.Type) Column {
 	c.names = append(c.names, name)
 	return Column{ID: expr.ColumnID(len(c.names) - 1), Type: t}
 }
+
+// Twin issues a column with the name and type of another.
+func (c *Columns) Twin(like Column) Column { return c.New(c.Name(like.ID), like.Type) }
 
 // Name is the name that a column was issued with.
 func (c *Columns) Name(id expr.ColumnID) string { return c.names[id] }
