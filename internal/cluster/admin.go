@@ -81,7 +81,8 @@ func (c *Cluster) startMember(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		if member, err = c.startEtcd(ctx, peering); errors.Is(err, etcd.ErrStopped) {
+		// A learner that stops proves no drop: if there was one, enlisting again says so.
+		if member, err = c.startEtcd(ctx, peering); errors.Is(err, etcd.ErrStopped) && !enlists {
 			return c.errDropped()
 		} else if err != nil && (!enlists || attempt == maxEnlistAttempts || !sleep(ctx, time.Duration(attempt)*retryPause)) {
 			return err
