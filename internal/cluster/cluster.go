@@ -131,6 +131,7 @@ func (c *Cluster) openNetworked(ctx context.Context) error {
 		return err
 	}
 	c.learn(s)
+	catchUpMethod.Handle(c.endpoint, c.serveCatchUp)
 	if !admin {
 		c.spawn(c.follow)
 	}

@@ -2,10 +2,13 @@ package cluster
 
 import (
 	"context"
+	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/basalt/basalt/internal/member"
+	"github.com/basalt/basalt/internal/rpc"
 	"github.com/basalt/basalt/internal/sqlerr"
 )
 
@@ -97,10 +100,32 @@ func (c *Cluster) Drop(ctx context.Context, name string) error {
 		return errNoNode(name)
 	}
 	s, err := ask(ctx, c, dropMethod, name)
-	if err == nil {
-		c.learn(s)
+	if err != nil {
+		return err
 	}
-	return err
+	c.learn(s)
+	// Each node judges certificates by its own state, so the drop is not done until all have heard.
+	// One that cannot be told now hears by itself when it next reaches an admin node.
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	var telling sync.WaitGroup
+	for _, m := range c.Roster().Members() {
+		if m.Up {
+			telling.Go(func() {
+				if _, err := catchUpMethod.Call(ctx, c.endpoint, m.Name, none{}); err != nil {
+					slog.Warn("could not tell a node that another was dropped", "node", m.Name, "error", err)
+				}
+			})
+		}
+	}
+	telling.Wait()
+	return nil
+}
+
+var catchUpMethod = rpc.Method[none, none]{Name: "cluster.catchup"}
+
+func (c *Cluster) serveCatchUp(ctx context.Context, _ none) (none, error) {
+	return none{}, c.CatchUp(ctx)
 }
 
 func errUp(name string) error {
